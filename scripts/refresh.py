@@ -1,4 +1,7 @@
-"""Take back each notebook's text copy, run it if its code has changed, and store it."""
+"""Take back each notebook's text copy, run it if its code has changed, and store it.
+
+A chapter's blank copy, in tfx_lib/blank/, is stored with it.
+"""
 
 import hashlib
 import json
@@ -6,6 +9,8 @@ import os
 import re
 import time
 import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import click
@@ -15,7 +20,7 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 
 from scripts import edit
-from tfx_lib._support.files import BOOK
+from tfx_lib._support.files import BLANK, BOOK
 from tfx_lib.course import notebooks, setup_cell
 from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
@@ -110,6 +115,25 @@ def tidy(notebook: NotebookNode) -> None:
             cell.metadata["jupyter"] = {"source_hidden": True}
 
 
+@contextmanager
+def with_blank_copy(path: Path, notebook: NotebookNode) -> Iterator[None]:
+    """Store a chapter's blank copy, which its checks read. An error puts the earlier one back."""
+    if path.resolve() not in map(Path.resolve, notebooks.chapter_paths()):
+        yield
+        return
+    blank = BLANK / f"{path.stem}.json"
+    earlier = blank.read_text(encoding="utf-8") if blank.exists() else None
+    edit.write(blank, notebooks.blank_text(notebook))
+    try:
+        yield
+    except BaseException:
+        if earlier is None:
+            blank.unlink()
+        else:
+            edit.write(blank, earlier)
+        raise
+
+
 def refresh(path: Path, run: bool | None = None) -> bool:
     """Bring one notebook up to date, and say whether that took a run."""
     stored, notebook = path.read_bytes(), edit.read(path)
@@ -118,12 +142,15 @@ def refresh(path: Path, run: bool | None = None) -> bool:
         take_back(notebook, text)
     tidy(notebook)
     run = needs_run(notebook) if run is None else run
-    if run:
-        execute(notebook, path)
-        tidy(notebook)
-    if path.read_bytes() != stored:
-        raise click.ClickException(f"{path} was saved during the run, and is kept: refresh again")
-    edit.write(path, nbformat.writes(nbformat.from_dict(notebook)) + "\n")
+    with with_blank_copy(path, nbformat.from_dict(notebook)):
+        if run:
+            execute(notebook, path)
+            tidy(notebook)
+        if path.read_bytes() != stored:
+            raise click.ClickException(
+                f"{path} was saved during the run, and is kept: refresh again"
+            )
+        edit.write(path, nbformat.writes(nbformat.from_dict(notebook)) + "\n")
     if text is not None:
         edit.write(edit.base_of(path), text)
         edit.update_copy(path, notebook)  # new ids and tags, beside any edit made during the run

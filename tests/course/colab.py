@@ -12,8 +12,7 @@ import nbformat
 import pytest
 
 from tests.conftest import ROOT, run
-from tfx_lib.course import notebooks, setup_cell
-from tfx_lib.publishing import wheel
+from tfx_lib.course import notebooks, setup_cell, wheel
 
 pytestmark = pytest.mark.slow
 

@@ -22,6 +22,18 @@ def cells(path, kind):
     return [cell for cell in notebooks.read(path).cells if cell.cell_type == kind]
 
 
+def test_each_chapter_has_a_blank_copy_and_nothing_else_does():
+    assert [path.stem for path in notebooks.blank_paths()] == [path.stem for path in PATHS]
+
+
+@each_notebook
+def test_its_blank_copy_is_up_to_date(path):
+    nbformat.validate(blank := notebooks.blank(path.stem))
+    same = notebooks.blank_text(blank) == notebooks.blank_text(notebooks.read(path))
+    assert same, f"run: make refresh NOTEBOOK=chapters/{path.name}"
+    assert not any(cell.get("outputs") for cell in blank.cells)
+
+
 @each_notebook
 def test_it_is_valid_small_and_was_run_top_to_bottom(path):
     notebook, code = notebooks.read(path), cells(path, "code")

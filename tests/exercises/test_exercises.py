@@ -134,6 +134,14 @@ def test_stub_is_not_attempted(notebook, cells):
 
 
 @each_exercise
+def test_no_answer_was_saved_in_the_stub(notebook, cells, monkeypatch):
+    """Refreshing a chapter with an answer in it would make that answer count as not attempted."""
+    monkeypatch.setattr(judging, "untouched", lambda name, answer: None)
+    exercise, stub = checked(notebook, cells.exercise, cells.check)
+    assert judge(exercise, stub).status != "passed"
+
+
+@each_exercise
 @pytest.mark.usefixtures("on_a_gpu")
 def test_other_right_answers_pass(notebook, cells):
     exercise, right = catalogue.find(cells.name), answers.everything()[cells.name].right

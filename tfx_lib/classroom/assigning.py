@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfx_lib._support.progress import Report, note
-from tfx_lib.classroom import assignment, exam, handout, items, quiz, wheel
+from tfx_lib.classroom import assignment, exam, handout, items, quiz
 from tfx_lib.classroom.assignment import Sheet
 from tfx_lib.classroom.gradebook import Student
 from tfx_lib.classroom.picking import Picked, pick
-from tfx_lib.course import setup_cell
+from tfx_lib.course import setup_cell, wheel
 from tfx_lib.editions.phrasebook import Phrasebook
 
 

@@ -15,7 +15,6 @@ from tfx_lib.classroom.items import Item
 from tfx_lib.classroom.names import for_a_file
 from tfx_lib.classroom.paper import Copy
 from tfx_lib.classroom.picking import Part, Picked
-from tfx_lib.course import notebooks
 from tfx_lib.editions.phrasebook import Phrasebook
 
 STEM = "exam"
@@ -66,7 +65,7 @@ def write(
 
 def _headed(picked: Picked) -> Picked:
     """The title of an instructor's notebook becomes a heading."""
-    untitled = picked.path in notebooks.chapter_paths() or picked.title == f"# {picked.path.stem}"
+    untitled = picked.is_chapter or picked.title == f"# {picked.path.stem}"
     if untitled or not picked.numbers:
         return picked
     return picked._replace(parts=[f"#{picked.title}", *picked.parts])
@@ -113,7 +112,7 @@ def _opening(picks: list[Picked], parts: list[Item | str], language: str) -> lis
     setup, imports = [], ["import numpy as np"]
     for picked in picks:
         own = [item for item in coded if item.task.page == picked.path.stem]
-        if own or picked.path not in notebooks.chapter_paths():
+        if own or not picked.is_chapter:
             sources = [_CHECKS.sub("", source).strip() for source in picked.tagged("imports")]
             _refuse_clashes(own, code.defined_names("\n".join(sources)), coded)
             setup += picked.tagged("setup")

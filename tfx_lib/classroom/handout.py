@@ -7,13 +7,13 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from tfx_lib.classroom import code, wheel
+from tfx_lib.classroom import code
 from tfx_lib.classroom.assignment import Sheet
 from tfx_lib.classroom.items import Item
 from tfx_lib.classroom.labels import ID_LINES, NAME_LINES, Label
 from tfx_lib.classroom.picking import Picked
 from tfx_lib.classroom.quick import Quick
-from tfx_lib.course import setup_cell
+from tfx_lib.course import setup_cell, wheel
 from tfx_lib.editions import pages, prose
 from tfx_lib.editions.phrasebook import Phrasebook
 

@@ -1,15 +1,13 @@
 """What the class as a whole did with each exercise."""
 
 import functools
-import itertools
-import json
 from collections import Counter
 from typing import NamedTuple
 
-from tfx_lib._support.files import BOOK
 from tfx_lib.classroom.assignment import Task
 from tfx_lib.classroom.code import fingerprint
 from tfx_lib.classroom.rows import Row
+from tfx_lib.exercises import stubs
 
 
 class Summary(NamedTuple):
@@ -39,9 +37,4 @@ def summary(task: Task, rows: list[Row]) -> Summary:
 @functools.cache
 def _solutions() -> dict[str, str]:
     """The book's public solutions, by the name of the exercise."""
-    found = {}
-    for path in (BOOK / "chapters").glob("[!.]*.ipynb"):  # nbformat would add seconds to a regrade
-        for check, cell in itertools.pairwise(json.loads(path.read_bytes())["cells"]):
-            if "solution" in cell["metadata"].get("tags", []):
-                found["".join(check["source"]).split('"')[1]] = "".join(cell["source"])
-    return found
+    return stubs.cells_tagged("solution")

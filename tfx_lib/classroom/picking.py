@@ -44,6 +44,10 @@ class Picked(NamedTuple):
         return [cell.source for cell in self.notebook.cells if tag in tags(cell)]
 
     @property
+    def is_chapter(self) -> bool:
+        return _is_chapter(self.path)
+
+    @property
     def numbers(self) -> list[str]:
         return [part.number for part in self.parts if not isinstance(part, str)]
 
@@ -84,8 +88,8 @@ def pick(words: list[str]) -> list[Picked]:
 
 def _chapter(word: str) -> Path:
     chapters = {
-        path.stem.partition("-")[0].removeprefix("0"): path
-        for path in notebooks.chapter_paths()
+        path.stem.partition("-")[0].removeprefix("0"): notebooks.chapter_path(path.stem)
+        for path in notebooks.blank_paths()
         if path.stem[0].isdigit() or path.stem == "capstone"
     }
     key = re.sub(r"^0+(?=\d)", "", word.lower().partition(".")[0])
@@ -94,13 +98,24 @@ def _chapter(word: str) -> Path:
     raise ValueError(f"there is no chapter {word}; the chapters are {' '.join(chapters)}")
 
 
-def _open(path: Path, own: bool) -> Picked:
+def _is_chapter(path: Path) -> bool:
+    chapters = (notebooks.chapter_path(blank.stem) for blank in notebooks.blank_paths())
+    return path.resolve() in map(Path.resolve, chapters)
+
+
+def _read(path: Path) -> NotebookNode:
+    if _is_chapter(path):  # even when it is named by its path, it may hold saved answers
+        return notebooks.blank(path.stem)
     if not path.is_file():
         raise FileNotFoundError(f"there is no notebook {path}")
     try:
-        notebook = notebooks.read(path)
+        return notebooks.read(path)
     except Exception as error:  # nbformat raises many kinds
         raise ValueError(f"{path.name} is not a notebook: {error}") from None
+
+
+def _open(path: Path, own: bool) -> Picked:
+    notebook = _read(path)
     title = f"# {path.stem}"
     headed = []
     for first in notebook.cells[:1]:

@@ -1,5 +1,6 @@
 """The conventions of a chapter's notebook: its tags, and the cells that make an exercise."""
 
+import json
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -7,7 +8,8 @@ from typing import NamedTuple
 import nbformat
 from nbformat import NotebookNode
 
-from tfx_lib._support.files import BOOK
+from tfx_lib._support.files import BLANK, BOOK
+from tfx_lib.editions import pages
 
 HEADING = re.compile(r"#+ (?:Exercise|练习) (?P<number>\w+\.\d+)(?:: |：)(?P<title>.+)")
 CHECK_CALL = re.compile(r'check\(\s*"(?P<name>[^"]+)"')
@@ -28,7 +30,44 @@ class ExerciseCells(NamedTuple):
 
 
 def chapter_paths() -> list[Path]:
-    return sorted((BOOK / "chapters").glob("*.ipynb"))
+    """The book's notebooks, which may hold a learner's work. One of their own is not among them."""
+    return [path for path in pages.paths() if path.suffix == ".ipynb"]
+
+
+def chapter_path(stem: str) -> Path:
+    return BOOK / "chapters" / f"{stem}.ipynb"
+
+
+def blank_paths() -> list[Path]:
+    return sorted(BLANK.glob("[!.]*.json"))
+
+
+def blank(stem: str) -> NotebookNode:
+    """A chapter as its author left it, without outputs."""
+    return read(BLANK / f"{stem}.json")
+
+
+def blank_text(notebook: NotebookNode) -> str:
+    """What is stored as a notebook's blank copy. A cell takes a line, so that edits merge."""
+    unrun = {"execution_count": None, "outputs": []}
+    cells = [{**cell, **(unrun if cell.cell_type == "code" else {})} for cell in notebook.cells]
+    lines = ",\n".join(json.dumps(cell, ensure_ascii=False, sort_keys=True) for cell in cells)
+    metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
+    rest = json.dumps({**notebook, "cells": [], "metadata": metadata}, sort_keys=True)
+    return rest.replace("[]", f"[\n{lines}\n]", 1) + "\n"
+
+
+def is_blank(path: Path) -> bool:
+    """Whether a notebook has the cells of the chapter of its name, and nothing typed into them."""
+
+    def typed(file: Path) -> list[tuple[str, str]]:
+        cells = json.loads(file.read_bytes())["cells"]
+        return [(cell["cell_type"], "".join(cell["source"])) for cell in cells]
+
+    try:
+        return typed(path) == typed(BLANK / f"{path.stem}.json")
+    except (OSError, ValueError, KeyError, TypeError):  # missing, or cut short
+        return False
 
 
 def read(path: Path) -> NotebookNode:

@@ -2,8 +2,11 @@
 
 from pathlib import Path
 
-from tfx_lib._support.files import BOOK, replacing
+from tfx_lib._support.files import BLANK, BOOK, replacing
+from tfx_lib.course import notebooks
 from tfx_lib.editions import pages
+
+_BESIDE_THE_PAGES = ("chapters/_static", "chapters/figures", "chapters/lectures", "data")
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -18,12 +21,19 @@ def files_under(folder: Path) -> list[Path]:
 
 def book_files() -> list[Path]:
     """What it takes to run the chapters and build the book, relative to `BOOK`."""
-    return [Path("_config.yml"), Path("_toc.yml"), Path("LICENSE")] + [
-        folder / path
-        for folder in (Path("chapters"), Path("data"))
-        for path in files_under(BOOK / folder)
-        if path.suffix != ".keras"  # a model that a chapter saved
-    ]
+    chapters = (notebooks.chapter_path(path.stem) for path in notebooks.blank_paths())
+    names = [path.relative_to(BOOK) for path in sorted({*chapters, *pages.paths()})]
+    for folder in _BESIDE_THE_PAGES:
+        found = files_under(BOOK / folder)
+        names += [folder / path for path in found if path.suffix not in (".keras", ".ipynb")]
+    return [Path("_config.yml"), Path("_toc.yml"), Path("LICENSE"), *names]
+
+
+def without_work(name: Path) -> Path:
+    """Where to read one of `book_files`: for a chapter that was typed into, its blank copy."""
+    path, blank = BOOK / name, BLANK / f"{name.stem}.json"
+    changed = name.suffix == ".ipynb" and blank.is_file() and not notebooks.is_blank(path)
+    return blank if changed else path
 
 
 def write(folder: Path, language: str = "en") -> tuple[list[Path], list[Path]]:
@@ -34,7 +44,7 @@ def write(folder: Path, language: str = "en") -> tuple[list[Path], list[Path]]:
             raise NotADirectoryError(f"cannot write the course into {folder}: {parent} is a file")
     written, kept = [], []
     for name in names:
-        path, content = folder / name, pages.content(name, language)
+        path, content = folder / name, pages.content(name, language, without_work(name))
         if not path.exists() and not path.is_symlink():
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:

@@ -17,18 +17,21 @@ NOTICE = (
 # What is looked up in printed text: a verdict, after its mark and any column of names, and the
 # capstone's credit. That has its numbers filled in, so it is a message of its page.
 _VERDICT = re.compile(r"^([✓○✗] (?:\w+  +)?|(?=Parts that are yours))(.*)", re.MULTILINE)
+_LISTED = re.compile(r"^[ -]*(?:root|file): *(chapters/\S+?)(?:\.ipynb|\.md)?\s*$", re.MULTILINE)
 _TITLE = re.compile(r"(?:(?<=^title: )|(?<=^author: )|(?<=caption: )).+", re.MULTILINE)
 
 
 def paths() -> list[Path]:
-    """The English pages. Each has the phrasebook that is named after its stem."""
-    return sorted(p for p in (BOOK / "chapters").glob("[!.]*") if p.suffix in (".ipynb", ".md"))
+    """The English pages that _toc.yml lists. Each has the phrasebook named after its stem."""
+    listed = _LISTED.findall((BOOK / "_toc.yml").read_text(encoding="utf-8"))
+    named = (BOOK / f"{page}{suffix}" for page in listed for suffix in (".ipynb", ".md"))
+    return sorted(path for path in named if path.is_file())
 
 
-def content(name: Path, language: str) -> bytes:
-    """One of the book's files, named relative to `BOOK`, in `language`."""
-    path = BOOK / name
-    if language == "en" or not (path in paths() or path.suffix == ".yml"):
+def content(name: Path, language: str, source: Path | None = None) -> bytes:
+    """One of the book's files, named relative to `BOOK`, in `language`. `source` stands for it."""
+    path = source or BOOK / name
+    if language == "en" or not (name.suffix in (".ipynb", ".yml") or path in paths()):
         return path.read_bytes()
     return translate(path, Phrasebook(language, path.stem)).encode()
 

@@ -7,7 +7,7 @@ import json
 from types import CodeType
 from typing import Any
 
-from tfx_lib._support.files import BOOK
+from tfx_lib._support.files import BLANK
 from tfx_lib.exercises.calling import code_of
 
 _BLANK = """
@@ -35,12 +35,17 @@ def untouched(name: str, answer: Any) -> bool | None:
 @functools.cache
 def sources() -> dict[str, str]:
     """The cell that each exercise starts from, by the exercise's name."""
+    return cells_tagged("exercise")
+
+
+def cells_tagged(tag: str) -> dict[str, str]:
+    """Each exercise's "exercise" or "solution" cell, as the book has it, by the exercise's name."""
     found = {}
-    for path in (BOOK / "chapters").glob("[!.]*.ipynb"):
-        cells = json.loads(path.read_bytes())["cells"]
-        for cell, check in itertools.pairwise(cells):
-            if "exercise" in cell["metadata"].get("tags", []):
-                found["".join(check["source"]).split('"')[1]] = "".join(cell["source"])
+    for path in BLANK.glob("[!.]*.json"):
+        for pair in itertools.pairwise(json.loads(path.read_bytes())["cells"]):
+            tagged = {t: cell["source"] for cell in pair for t in cell["metadata"].get("tags", [])}
+            if tag in tagged and "check" in tagged:
+                found[tagged["check"].split('"')[1]] = tagged[tag]
     return found
 
 

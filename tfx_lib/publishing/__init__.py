@@ -20,10 +20,10 @@ from sphinx.util.docutils import SphinxDirective, SphinxRole
 from sphinx.util.osutil import relative_uri
 
 from tfx_lib import __version__
-from tfx_lib.course import notebooks, setup_cell
+from tfx_lib.course import notebooks, setup_cell, wheel
 from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
-from tfx_lib.publishing import languages, practice, search, signatures, theme, wheel
+from tfx_lib.publishing import languages, practice, search, signatures, theme
 
 COLAB_BRANCH = "colab"
 _GITHUB = re.compile(r"https://github\.com/(?P<repository>[\w.-]+/[\w.-]+?)(\.git)?")

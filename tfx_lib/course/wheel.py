@@ -1,7 +1,7 @@
-"""The wheel that the site offers.
+"""The library's wheel, which the site offers and an assignment carries where there is no address.
 
 It is packed from the installed package, because a course that `tfx-lib course` wrote out has no
-pyproject.toml to build from, and building the book must not need the network.
+pyproject.toml to build from, and packing it must not need the network.
 """
 
 import shutil
@@ -11,19 +11,19 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-import tfx_lib
-from tfx_lib import course
-from tfx_lib._support.files import BOOK, replacing
+from tfx_lib._support.files import PACKAGE, replacing
+from tfx_lib.course.writing import book_files, files_under, without_work
 
 _STEM = f"tfx_lib-{metadata.version('tfx-lib')}"
 NAME = f"{_STEM}-py3-none-any.whl"
 
 
 def pack(folder: Path) -> None:
-    """Write the wheel into `folder`."""
-    package, installed = Path(tfx_lib.__file__).parent, metadata.distribution("tfx-lib")
-    sources = {Path("tfx_lib", name): package / name for name in course.files_under(package)}
-    sources |= {Path("tfx_lib/book", name): BOOK / name for name in course.book_files()}
+    """Write the wheel into `folder`. It holds nothing that was typed into the chapters."""
+    installed = metadata.distribution("tfx-lib")
+    library = [name for name in files_under(PACKAGE) if name.parts[0] != "book"]
+    sources = {Path("tfx_lib", name): PACKAGE / name for name in library}
+    sources |= {Path("tfx_lib/book", name): without_work(name) for name in book_files()}
     for name in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE"):
         path = Path(f"{_STEM}.dist-info", name)
         sources[path] = Path(str(installed.locate_file(path)))
