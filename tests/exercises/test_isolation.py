@@ -4,6 +4,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
 from tfx_lib import exercises
+from tfx_lib.course import notebooks
 from tfx_lib.exercises.isolation import Isolation
 
 JOIN = "heads.swapaxes(1, 2).reshape(len(heads), heads.shape[2], -1)"
@@ -57,3 +58,49 @@ def test_an_error_shows_the_learners_line(run):
         "def join(heads):\n    x = heads\n    return x.swap(1)", 'check("join_heads", join)'
     )
     assert "In join, line 3: return x.swap(1)" in printed
+
+
+HELPED = f"def step(heads):\n    return {JOIN}\n\ndef join(heads):\n    return step(heads)"
+
+
+@pytest.mark.parametrize(
+    "between",
+    [
+        [f"scratch_{n} = {n}" for n in range(25)],
+        ['check("match_scores", [1, 2, 3])'],
+        ["other = [1, 2, 3]", 'check("match_scores", other)'],
+        [HELPED] * 25,
+    ],
+    ids=["scratch cells", "a check of a value", "a check of a variable", "run again"],
+)
+def test_what_runs_between_an_answer_and_its_check_changes_nothing(run, between):
+    printed = run("step = 'chapter'", HELPED, *between, 'check("join_heads", join)', "print(step)")
+    assert "also uses step" in printed and printed.endswith("✓ Passed.\nchapter\n")
+
+
+def test_two_answers_keep_their_helpers_whatever_the_order_of_their_checks(run):
+    first = "def step(k):\n    return 100 * k\n\ndef lookup_queries(k, i):\n    return step(k[i])"
+    second = "def step(): ...\n\nanswer_1_2 = [0.3, 0.2, 0.5]"
+    checks = 'check("lookup_queries", lookup_queries)', 'check("shifted_scores", answer_1_2)'
+    for order in (checks, checks[::-1]):
+        assert run(first, second, *order) == "✓ Passed.\n" * 2
+
+
+def test_an_answer_that_is_run_again_unchecked_does_not_break_a_later_one(run):
+    first = "scale = 0\nanswer_1_2 = [0.3, 0.2, 0.5]"
+    run("scale = 100", first, 'check("shifted_scores", answer_1_2)', first)
+    later = "def lookup_queries(k, wanted):\n    return scale * k[wanted]"
+    assert run(later, 'check("lookup_queries", lookup_queries)') == "✓ Passed.\n"
+
+
+def test_checking_the_chapters_own_function_takes_no_variable_from_it(run):
+    cells = notebooks.blank("01-query-key-value").cells
+    lesson = next(cell.source for cell in cells if cell.source.startswith("def softmax"))
+    run("import numpy as np", "scores, weights, candidates = np.ones(3), None, 'abc'")
+    run(lesson)
+    assert "also uses" not in run('check("safe_softmax", softmax)')
+
+
+def test_a_pasted_solutions_last_line_does_not_blame_the_book(run):
+    pasted = f'def join(heads):\n    return {JOIN}\n\ncheck("join_heads", solution, ours=True)'
+    assert run("solution = [1, 2]", pasted, 'check("join_heads", join)') == "✓ Passed.\n"

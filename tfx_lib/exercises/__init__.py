@@ -23,7 +23,9 @@ def check(exercise: str | Exercise, answer: Any, *, seed: int = 0, ours: bool = 
     book's solution, and nothing is printed unless it fails.
     """
     found = catalogue.find(exercise)
-    answer, restored = _notebook.separate(answer) if _notebook else (answer, [])
+    if ours and _notebook and _notebook.is_left_over():
+        return
+    answer, restored = _notebook.separate(found.name, answer) if _notebook else (answer, [])
     status, message = ("passed", "") if ours and found.trains else judge(found, answer, seed)
     if ours:
         SOLUTIONS[found.name] = code_of(answer)

@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 from types import CodeType
-from typing import Any
+from typing import Any, NamedTuple
 
 from tfx_lib._support.files import BLANK
 from tfx_lib.exercises.calling import code_of
@@ -17,6 +17,11 @@ def c(): return ...
 def d(): raise NotImplementedError
 def e(): raise NotImplementedError()
 """
+
+
+class Cell(NamedTuple):
+    source: str
+    tags: list[str]
 
 
 def untouched(name: str, answer: Any) -> bool | None:
@@ -40,13 +45,23 @@ def sources() -> dict[str, str]:
 
 def cells_tagged(tag: str) -> dict[str, str]:
     """Each exercise's "exercise" or "solution" cell, as the book has it, by the exercise's name."""
-    found = {}
-    for path in BLANK.glob("[!.]*.json"):
-        for pair in itertools.pairwise(json.loads(path.read_bytes())["cells"]):
-            tagged = {t: cell["source"] for cell in pair for t in cell["metadata"].get("tags", [])}
-            if tag in tagged and "check" in tagged:
-                found[tagged["check"].split('"')[1]] = tagged[tag]
-    return found
+    return {
+        exercise_checked(check.source): cell.source
+        for cells in chapters()
+        for pair in itertools.pairwise(cells)
+        for check, cell in (pair, pair[::-1])
+        if "check" in check.tags and tag in cell.tags
+    }
+
+
+def chapters() -> list[list[Cell]]:
+    """The cells of each blank chapter. The page has none, and fills `sources()` itself."""
+    stored = (json.loads(path.read_bytes())["cells"] for path in BLANK.glob("[!.]*.json"))
+    return [[Cell(c["source"], c["metadata"].get("tags", [])) for c in cells] for cells in stored]
+
+
+def exercise_checked(check: str) -> str:
+    return check.split('"')[1]
 
 
 def _defined(source: str) -> list[CodeType]:
