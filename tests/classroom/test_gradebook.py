@@ -163,7 +163,7 @@ def test_an_edited_feedback_page_is_kept(graded):
 def test_a_damaged_newer_or_busy_gradebook_is_named(graded):
     with FileLock(graded / ".grading.lock"):
         assert "another run" in run("grade", graded).stderr
-    for text, words in (("{", "is damaged"), ('{"format": 3}', "needs a newer tfx_lib")):
+    for text, words in (("{", "is damaged"), ('{"format": 4}', "needs a newer tfx_lib")):
         (graded / "gradebook.json").write_text(text)
         assert words in run("grade", graded).stderr
 

@@ -9,6 +9,7 @@ import pytest
 from tests.classroom.making import edit, execute, grade, rows, totals
 from tfx_lib.classroom.code import literal
 from tfx_lib.classroom.hidden import hidden_test
+from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.exercise import draw
 
@@ -82,6 +83,45 @@ def test_a_gradebook_of_format_2_knows_whose_variant_is_whose(tmp_path):
 def test_an_exam_of_format_3_gets_the_same_grades(tmp_path):
     grade(tmp_path, copied("assignment-3", tmp_path))
     assert totals(tmp_path) == totals(STORED / "assignment-3")
+
+
+def canvas(folder):
+    return (folder / "upload/canvas.csv").read_text(encoding="utf-8").splitlines()[2:]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_zero_that_a_saved_chapter_caused_is_held_back(tmp_path, language):
+    """A's answer to 1.5 was also saved in the chapter, and a scratch cell stopped C's checks."""
+    copied("assignment-4", tmp_path, "gradebook.json", "grades.csv")
+    words = Phrasebook(language)
+    for path in tmp_path.iterdir():
+        text = path.read_text(encoding="utf-8").replace(
+            '"language": "en"', f'"language": "{language}"'
+        )
+        for english in ("Not attempted yet.", "The test stopped with {1}"):
+            text = text.replace(english.removesuffix("{1}"), words.say("check", english, ""))
+        path.write_text(text, encoding="utf-8")
+    for _ in range(2):
+        grade(tmp_path)
+        assert totals(tmp_path) == {"Student A": "", "Student B": "0", "Student C": ""}
+        assert canvas(tmp_path) == ["Student B,502,,,,0"]
+        assert {"en": "submissions", "zh": "提交"}[language] in rows(tmp_path)["Student A"]["notes"]
+
+
+def test_a_gradebook_of_format_3_still_holds_those_zeros_back(tmp_path):
+    copied("assignment-4", tmp_path)
+    shutil.copy(STORED / "assignment-4/gradebook-3.json", tmp_path / "gradebook.json")
+    grade(tmp_path)
+    assert totals(tmp_path) == {"Student A": "", "Student B": "0", "Student C": ""}
+
+
+@pytest.mark.slow
+def test_the_next_grade_puts_those_zeros_right_and_keeps_a_mark_by_hand(tmp_path):
+    submissions = copied("assignment-4", tmp_path, "gradebook.json", "grades.csv")
+    edit(tmp_path, {"Student C": {"exercise 1.3": "0.5"}})
+    grade(tmp_path, submissions)
+    assert [line.rpartition(",")[2] for line in canvas(tmp_path)] == ["3", "0", "2.5"]
+    assert "grading" not in grade(tmp_path, submissions).stderr
 
 
 def asked(exercise):

@@ -8,7 +8,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from tfx_lib._support.progress import Report
-from tfx_lib.classroom import gradebook, identity, reports, roster, table
+from tfx_lib.classroom import doubting, gradebook, identity, reports, roster, table
 from tfx_lib.classroom.assignment import Sheet, tasks_of
 from tfx_lib.classroom.gradebook import Gradebook, Student, outcome_key
 from tfx_lib.classroom.rows import Row, rows
@@ -24,6 +24,7 @@ class Round:
 
     def __post_init__(self) -> None:
         self.saved = gradebook.load(self.folder)
+        doubting.doubt(self.saved, self.sheets)
         self.book: Gradebook = copy.deepcopy(self.saved)
         variants = [variant for sheet in self.sheets for variant in sheet.variants if variant.code]
         if not self.book.students:  # the class for which an exam was set

@@ -11,7 +11,7 @@ from tfx_lib.classroom.platforms import Stamp
 from tfx_lib.classroom.submissions import File
 
 FILE = "gradebook.json"
-FORMAT = 2  # format 1 had no variants
+FORMAT = 3  # format 1 had no variants, and the marks of 1 and 2 are not all sound: see `doubting`
 
 
 class Mark(NamedTuple):
@@ -62,6 +62,7 @@ class Gradebook:
     files: list[File] = field(default_factory=list)
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by `outcome_key`
     written: dict[str, list[str]] = field(default_factory=dict)  # digests of each report's versions
+    read_as: int = FORMAT
 
     @property
     def has_roster(self) -> bool:
@@ -108,12 +109,13 @@ def load(folder: Path) -> Gradebook:
         return Gradebook()
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] in (1, FORMAT):
+        if stored["format"] in (1, 2, FORMAT):
             return Gradebook(
                 [_student(**student) for student in stored["students"]],
                 [_file(**file) for file in stored["files"]],
                 {key: _outcome(**outcome) for key, outcome in stored["outcomes"].items()},
                 stored["written"],
+                stored["format"],
             )
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(
