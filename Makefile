@@ -40,7 +40,7 @@ slides: book
 	$(BIN)/python scripts/build_slides.py
 
 lab: $(INSTALLED)
-	$(BIN)/jupyter lab chapters
+	$(BIN)/python scripts/lab.py
 
 catalogues: translations
 translations: $(INSTALLED)

@@ -2,7 +2,7 @@ title: The Transformer, Step by Step
 author: the tfx-lib authors
 copyright: "2026"
 only_build_toc_files: true
-exclude_patterns: [_build, ".*", "**/.*"]
+exclude_patterns: [_build, my-course, ".*", "**/.*"]
 
 # The course's git repository, such as https://github.com/OWNER/NAME. Colab buttons, setup cells and
 # install commands follow from it. The variable TFX_LIB_REPOSITORY overrides it.

@@ -57,19 +57,6 @@ def blank_text(notebook: NotebookNode) -> str:
     return rest.replace("[]", f"[\n{lines}\n]", 1) + "\n"
 
 
-def is_blank(path: Path) -> bool:
-    """Whether a notebook has the cells of the chapter of its name, and nothing typed into them."""
-
-    def typed(file: Path) -> list[tuple[str, str]]:
-        cells = json.loads(file.read_bytes())["cells"]
-        return [(cell["cell_type"], "".join(cell["source"])) for cell in cells]
-
-    try:
-        return typed(path) == typed(BLANK / f"{path.stem}.json")
-    except (OSError, ValueError, KeyError, TypeError):  # missing, or cut short
-        return False
-
-
 def read(path: Path) -> NotebookNode:
     return nbformat.read(path, as_version=4)
 

@@ -11,8 +11,9 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from tfx_lib._support.files import PACKAGE, replacing
-from tfx_lib.course.writing import book_files, files_under, without_work
+from tfx_lib._support.files import BOOK, PACKAGE, replacing
+from tfx_lib.course.saved_work import blank_of, is_changed
+from tfx_lib.course.writing import book_files, files_under
 
 _STEM = f"tfx_lib-{metadata.version('tfx-lib')}"
 NAME = f"{_STEM}-py3-none-any.whl"
@@ -23,9 +24,11 @@ def pack(folder: Path) -> None:
     installed = metadata.distribution("tfx-lib")
     library = [name for name in files_under(PACKAGE) if name.parts[0] != "book"]
     sources = {Path("tfx_lib", name): PACKAGE / name for name in library}
-    sources |= {Path("tfx_lib/book", name): without_work(name) for name in book_files()}
-    for name in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE"):
-        path = Path(f"{_STEM}.dist-info", name)
+    for name in book_files():
+        path = BOOK / name
+        sources[Path("tfx_lib/book", name)] = blank_of(path) if is_changed(path) else path
+    for part in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE"):
+        path = Path(f"{_STEM}.dist-info", part)
         sources[path] = Path(str(installed.locate_file(path)))
     with tempfile.TemporaryDirectory() as tree, replacing(folder / NAME) as draft:
         for path, source in sources.items():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from tfx_lib._support.files import BLANK, BOOK, replacing
-from tfx_lib.course import notebooks
+from tfx_lib.course import saved_work
 from tfx_lib.editions import pages
 
 _BESIDE_THE_PAGES = ("chapters/_static", "chapters/figures", "chapters/lectures", "data")
@@ -21,7 +21,7 @@ def files_under(folder: Path) -> list[Path]:
 
 def book_files() -> list[Path]:
     """What it takes to run the chapters and build the book, relative to `BOOK`."""
-    chapters = (notebooks.chapter_path(path.stem) for path in notebooks.blank_paths())
+    chapters = (BOOK / "chapters" / f"{path.stem}.ipynb" for path in BLANK.glob("[!.]*.json"))
     names = [path.relative_to(BOOK) for path in sorted({*chapters, *pages.paths()})]
     for folder in _BESIDE_THE_PAGES:
         found = files_under(BOOK / folder)
@@ -29,22 +29,19 @@ def book_files() -> list[Path]:
     return [Path("_config.yml"), Path("_toc.yml"), Path("LICENSE"), *names]
 
 
-def without_work(name: Path) -> Path:
-    """Where to read one of `book_files`: for a chapter that was typed into, its blank copy."""
-    path, blank = BOOK / name, BLANK / f"{name.stem}.json"
-    changed = name.suffix == ".ipynb" and blank.is_file() and not notebooks.is_blank(path)
-    return blank if changed else path
-
-
 def write(folder: Path, language: str = "en") -> tuple[list[Path], list[Path]]:
-    """Add the files that `folder` lacks. Returns those, and the ones kept because they differ."""
+    """Add the files that `folder` lacks. Returns those, and the ones kept because they differ.
+
+    What was typed into the book's own chapters stays behind.
+    """
     names = book_files()
     for parent in sorted({parent for name in names for parent in (folder / name).parents}):
         if parent.exists() and not parent.is_dir():
             raise NotADirectoryError(f"cannot write the course into {folder}: {parent} is a file")
     written, kept = [], []
     for name in names:
-        path, content = folder / name, pages.content(name, language, without_work(name))
+        text = saved_work.undone(BOOK / name) if saved_work.is_changed(BOOK / name) else ""
+        path, content = folder / name, pages.content(name, language, text)
         if not path.exists() and not path.is_symlink():
             path.parent.mkdir(parents=True, exist_ok=True)
             with replacing(path) as draft:

@@ -28,17 +28,17 @@ def paths() -> list[Path]:
     return sorted(path for path in named if path.is_file())
 
 
-def content(name: Path, language: str, source: Path | None = None) -> bytes:
-    """One of the book's files, named relative to `BOOK`, in `language`. `source` stands for it."""
-    path = source or BOOK / name
-    if language == "en" or not (name.suffix in (".ipynb", ".yml") or path in paths()):
-        return path.read_bytes()
-    return translate(path, Phrasebook(language, path.stem)).encode()
+def content(name: Path, language: str, text: str = "") -> bytes:
+    """One of the book's files, named relative to `BOOK`, in `language`. `text` stands for it."""
+    path = BOOK / name
+    if language == "en" or not (path.suffix in (".ipynb", ".yml") or path in paths()):
+        return text.encode() or path.read_bytes()
+    return translate(path, Phrasebook(language, path.stem), text).encode()
 
 
-def translate(path: Path, words: Phrasebook) -> str:
-    """The text of a page, of _config.yml or of _toc.yml."""
-    text = path.read_text(encoding="utf-8")
+def translate(path: Path, words: Phrasebook, text: str = "") -> str:
+    """The text of a page, of _config.yml or of _toc.yml. `text` stands for what the file holds."""
+    text = text or path.read_text(encoding="utf-8")
     if path.suffix == ".md":
         return prose.translate(text, words)
     if path.suffix == ".yml":
