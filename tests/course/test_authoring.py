@@ -89,6 +89,25 @@ def test_edits_made_during_a_run_are_kept(path, monkeypatch):
     assert sources(path) == ["A.", "print(1 + 1)", "B."]
 
 
+def test_a_chapters_blank_copy_is_stored_before_the_run_and_only_if_it_ends(path, monkeypatch):
+    monkeypatch.setattr(refresh, "BLANK", path.parent)
+    blank = path.with_suffix(".json")
+    refresh.refresh(path)
+    assert not blank.exists()  # it is not a chapter
+    monkeypatch.setattr(notebooks, "chapter_paths", lambda: [path])
+    refresh.refresh(path)
+    before = path.read_bytes(), blank.read_bytes()
+
+    def fail(*arguments):
+        raise click.ClickException(sources(blank)[1])
+
+    monkeypatch.setattr(refresh, "execute", fail)
+    replace(edit.copy_of(path), "1 + 1", "1 / 0")
+    with pytest.raises(click.ClickException, match="1 / 0"):
+        refresh.refresh(path)
+    assert (path.read_bytes(), blank.read_bytes()) == before
+
+
 @pytest.mark.parametrize(
     "slip",
     [

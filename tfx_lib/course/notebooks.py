@@ -49,7 +49,7 @@ def blank(stem: str) -> NotebookNode:
 
 def blank_text(notebook: NotebookNode) -> str:
     """What is stored as a notebook's blank copy. A cell takes a line, so that edits merge."""
-    unrun = {"execution_count": None, "outputs": []}
+    unrun: dict[str, object] = {"execution_count": None, "outputs": []}
     cells = [{**cell, **(unrun if cell.cell_type == "code" else {})} for cell in notebook.cells]
     lines = ",\n".join(json.dumps(cell, ensure_ascii=False, sort_keys=True) for cell in cells)
     metadata = {name: notebook.metadata[name] for name in ("kernelspec", "language_info")}
