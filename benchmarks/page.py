@@ -16,15 +16,17 @@ CHECK_ALL = """async () => {
     const times = [];
     const { exercises } = JSON.parse(document.getElementById("tfx-practice").text);
     const solutions = document.querySelectorAll(".tag_solution .cell_input pre");
-    for (const [i, { name, variable, byHand, needsKeras }] of exercises.entries()) {
+    for (const [i, { name, variable, form, needsKeras }] of exercises.entries()) {
         if (needsKeras) continue;
         const box = document.querySelector(`.tfx-exercise[data-name="${name}"]`);
-        box.firstChild.value = byHand ? "0" : `${solutions[i].textContent}\n${variable} = solution`;
+        const solution = solutions[i].textContent.replace("def solution", `def ${variable}`);
+        box.firstChild.value = form ? "0" : solution;
+        box.firstChild.dispatchEvent(new Event("input"));
         const start = performance.now(), verdict = box.querySelector(".tfx-verdict");
         box.querySelector("button").click();
         while (verdict.dataset.status === "busy") await new Promise((wake) => setTimeout(wake));
         times.push((performance.now() - start) / 1000);
-        if (!byHand && verdict.dataset.status !== "passed") throw new Error(verdict.textContent);
+        if (!form && verdict.dataset.status !== "passed") throw new Error(verdict.textContent);
     }
     return times;
 }"""

@@ -19,6 +19,7 @@ from tfx_lib.course import notebooks
 from tfx_lib.editions import pages, pictures, prose
 from tfx_lib.editions.phrasebook import COMMON, Key, Phrasebook, path_of
 from tfx_lib.exercises import catalogue
+from tfx_lib.publishing.practice.words import wanted
 from tfx_lib.publishing.slides import outline
 
 _EXTRACTORS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
@@ -69,8 +70,11 @@ def english(name: str) -> list[Key]:
         for docstring in docstrings.shown_by(path.read_text(encoding="utf-8")):
             prose.translate(docstring, words)
     else:
-        exercises = [cells.name for cells in notebooks.exercises_in(notebooks.read(path))]
-        words.asked |= dict.fromkeys(_diagnoses(exercises))
+        exercises = notebooks.exercises_in(notebooks.read(path))
+        words.asked |= dict.fromkeys(_diagnoses([cells.name for cells in exercises]))
+        for cells in exercises:
+            if catalogue.find(cells.name).by_hand:
+                words.say("site", wanted(cells.exercise.source))
     return [key for key in words.asked if key not in keys]
 
 

@@ -114,7 +114,9 @@ def explain(error: BaseException) -> str:
         text = wrapped[-1]
     cause = re.sub(r"\{\{.*?\}\} ?", "", text).strip().partition("\n")[0]
     lines = [f"{type(error).__name__}: {cause[:200]}".removesuffix(": ")]
-    if frames := _learners_frames(error):
+    if isinstance(error, SyntaxError) and error.text:
+        lines.append(error.text.strip()[:200])
+    elif frames := _learners_frames(error):
         where = _("In {1}, line {2}:", frames[-1].name, frames[-1].lineno)
         lines.append(f"{where} {frames[-1].line or ''}".rstrip(":： "))
     lines += [advice for words, advice in _advice().items() if words in cause]
@@ -127,6 +129,10 @@ def _advice() -> dict[str, str]:
     return {
         "truth value of an array": _(
             "and, or, not and if take a single True or False. For arrays use &, | and ~, or where."
+        ),
+        "invalid character": _(
+            "Code takes only plain commas, colons, brackets and quotation marks. Switch your "
+            "keyboard to English, and type that character again."
         ),
         "bitwise_xor": _("A power is written **, and not ^."),
         "'Tshape' of float": whole_sizes,

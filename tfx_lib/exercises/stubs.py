@@ -55,7 +55,7 @@ def cells_tagged(tag: str) -> dict[str, str]:
 
 
 def chapters() -> list[list[Cell]]:
-    """The cells of each blank chapter. The page has none, and fills `sources()` itself."""
+    """The cells of each blank chapter."""
     stored = (json.loads(path.read_bytes())["cells"] for path in BLANK.glob("[!.]*.json"))
     return [[Cell(c["source"], c["metadata"].get("tags", [])) for c in cells] for cells in stored]
 

@@ -1,4 +1,5 @@
 import threading
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -17,20 +18,22 @@ def address(site):
 @pytest.fixture
 def visit(chromium, address):
     """Opens pages in one new browser profile. None may raise an error or ask another host."""
-    context, faults = chromium.new_context(), []
+    clipboard = ["clipboard-read", "clipboard-write"]
+    context, faults = chromium.new_context(permissions=clipboard, reduced_motion="reduce"), []
     context.set_default_timeout(90_000)
     context.on("weberror", lambda error: faults.append(error.error.message))
-    outside = lambda url: url.startswith("http") and not url.startswith(address)  # noqa: E731
+    outside = lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1"  # noqa: E731
     context.on("request", lambda request: outside(request.url) and faults.append(request.url))
 
-    def open_page(name, folder="", width=1280, scheme="light"):
+    def open_page(name, folder="", width=1280, scheme="light", served_at=address):
         page = context.new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.emulate_media(color_scheme=scheme)
-        page.goto(f"{address}/{folder}chapters/{name}.html")
+        page.goto(f"{served_at}/{folder}chapters/{name}.html")
         page.wait_for_selector(".tfx-progress")
         return page
 
+    open_page.context = context
     yield open_page
     context.close()
     assert faults == []

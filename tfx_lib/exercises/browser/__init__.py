@@ -1,30 +1,35 @@
 """Checking answers in the reader's browser, where there is NumPy but no Keras."""
 
-import ast
 import io
 import json
-import linecache
-import sys
-from contextlib import redirect_stderr, redirect_stdout, suppress
+from collections.abc import Callable
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from typing import Any
 
 from tfx_lib import editions
+from tfx_lib._support.files import BLANK
 from tfx_lib.editions import _
 from tfx_lib.exercises import catalogue, obstacles, stubs
-from tfx_lib.exercises.browser import numpy_keras, translator
+from tfx_lib.exercises.browser import stand_ins, translator
+from tfx_lib.exercises.browser.scope import Answer, Scopes
 from tfx_lib.exercises.calling import explain
 from tfx_lib.exercises.judging import Verdict, judge
 
 MAX_PRINTED = 4000
+Written = dict[str, dict[str, Any]]  # by exercise: the answer's cell as "source", and "passed"
 
 
-class _Printed(io.StringIO):
-    """Keeps the start of what is printed, so that a loop cannot fill the memory."""
+class _Printed(io.TextIOBase):
+    """Hands on the start of what is printed at once, so that a stopped check keeps it."""
+
+    def __init__(self, show: Callable[[str], None]) -> None:
+        self.show, self.room = show, MAX_PRINTED
 
     def write(self, text: str) -> int:
-        if (room := MAX_PRINTED - self.tell()) > 0:
-            super().write(text if len(text) < room else text[:room] + "…")
+        if self.room > 0:
+            self.show(text if len(text) < self.room else text[: self.room] + "…")
+            self.room -= len(text)
         return len(text)
 
 
@@ -33,70 +38,72 @@ class Chapter:
 
     def __init__(self, description: str) -> None:
         page = json.loads(description)
-        numpy_keras.install()
+        stand_ins.install()
         editions.use(page["language"], page["page"])
+        catalogue.everything()  # now, so that the time for a check is the answer's alone
         self.exercises = {exercise["name"]: exercise for exercise in page["exercises"]}
-        stubs.sources().update({name: e["stub"] for name, e in self.exercises.items()})
-        self.names = _imported(page["imports"])
+        self.cells = json.loads((BLANK / f"{page['page']}.json").read_bytes())["cells"]
+        self.scopes = Scopes(self.cells)
+        ids = [cell["id"] for cell in self.cells]
+        self.places = {name: ids.index(e["cell"]) for name, e in self.exercises.items()}
 
-    def handle(self, request: str) -> str:
-        """Call the method that a JSON request names. Its reply gains what was printed."""
-        arguments, printed = json.loads(request), _Printed()
+    def handle(self, request: str, show: Callable[[str], None]) -> str:
+        """Call the method that a JSON request names. `show` is given what it prints."""
+        arguments, printed = json.loads(request), _Printed(show)
         with redirect_stdout(printed), redirect_stderr(printed):
-            reply = getattr(self, arguments.pop("method"))(**arguments)
-        return json.dumps(reply | {"printed": printed.getvalue()})
+            return json.dumps(getattr(self, arguments.pop("method"))(**arguments))
 
-    def check(self, name: str, source: str) -> dict[str, str]:
+    def check(self, name: str, written: Written) -> dict[str, str]:
         exercise = catalogue.find(name)
         gradients = exercise.obstacle is obstacles.to_training
         try:
-            answer = self._answer(name, source)
+            answer = self._answer(name, written)
             status, message = judge(
                 replace(exercise, obstacle=None) if gradients else exercise, answer
             )
-        except (Exception, SystemExit) as error:
-            status, message = Verdict(
-                "wrong", _("Not yet: {1}", _("your code raised {1}", explain(error)))
-            )
+        except BaseException as error:  # exit() too
+            reason = _("your code raised {1}", explain(error))
+            if exercise.by_hand and isinstance(error, SyntaxError | NameError):
+                reason = _("that is not a number or a sum. Leave out any words and units.")
+            status, message = Verdict("wrong", _("Not yet: {1}", reason))
         if gradients and status == "passed":
             message += " " + _("The notebook also checks that gradients flow through it.")
         return {"status": status, "message": message}
 
-    def translate(self, model: Any, date: str, sources: dict[str, str]) -> dict[str, Any]:
+    def translate(self, model: Any, date: str, written: Written) -> dict[str, Any]:
         """Run the trained translator on the reader's parts, right or wrong, and on the book's."""
-        ours = {
-            name: self._answer(name, self.exercises[name]["solution"], "solution")
-            for name in translator.PARTS
-        }
+        written = {name: text | {"passed": True} for name, text in written.items()}
+        verdicts = {name: self.check(name, written) for name in translator.PARTS}
+        own = [name for name in verdicts if verdicts[name]["status"] != "not attempted"]
+        failing = [
+            {key: self.exercises[name][key] for key in ("number", "variable")} | verdict
+            for name, verdict in verdicts.items()
+            if verdict["status"] == "wrong"
+        ]
+        ours = {name: self._solution(name) for name in translator.PARTS}
         try:
-            own = {name: self._answer(name, sources[name]) for name in ours if name in sources}
-            own = {name: part for name, part in own.items() if not stubs.untouched(name, part)}
-            return translator.compare(model, date, ours | own, ours) | {"own": list(own)}
-        except (Exception, SystemExit) as error:
-            return {"error": _("your code raised {1}", explain(error))}
+            yours = ours | {name: self._answer(name, written) for name in own}
+            reply = translator.compare(model, date, yours, ours) | {"own": own}
+        except BaseException as error:
+            # A wrong result breaks whatever it is handed to, so that line would mislead.
+            broken = _("The model cannot run until these are mended.")
+            reply = {"error": broken if failing else _("your code raised {1}", explain(error))}
+        return reply | {"failing": failing}
 
-    def _answer(self, name: str, source: str, variable: str | None = None) -> Any:
-        """Run a cell with nothing but the chapter's imports around it."""
-        exercise = self.exercises[name]
-        variable = variable or exercise["variable"]
-        if exercise["byHand"]:
-            source = f"{variable} = {source.strip() or '...'}"
-        file = f"exercise {exercise['number']}"
-        linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-        names = self.names | {"check": lambda *arguments, **options: None}
-        exec(compile(source, file, "exec"), names)
+    def _answer(self, name: str, written: Written) -> Any:
+        answers = {}
+        for other, exercise in self.exercises.items():
+            text = written.get(other, {"source": stubs.sources()[other], "passed": False})
+            answers[self.places[other]] = Answer(exercise["number"], text["source"], text["passed"])
+        names, variable = (
+            self.scopes.run(self.places[name], answers),
+            self.exercises[name]["variable"],
+        )
         if variable not in names:
             raise NameError(_("the check looks for {1}, so keep that name.", variable))
         return names[variable]
 
-
-def _imported(cell: str) -> dict[str, Any]:
-    """What a chapter's imports cell gives, less what the browser lacks."""
-    names: dict[str, Any] = {"__name__": "__main__", "tfx_lib": sys.modules["tfx_lib"]}
-    for statement in ast.parse(cell).body:
-        if isinstance(statement, ast.Import | ast.ImportFrom):
-            for alias in list(statement.names):
-                statement.names = [alias]
-                with suppress(ImportError):
-                    exec(ast.unparse(statement), names)
-    return names
+    def _solution(self, name: str) -> Any:
+        place = self.places[name] + 2  # the check stands between the two
+        source = "".join(self.cells[place]["source"])
+        return self.scopes.run(place, {place: Answer("solution", source, True)})["solution"]

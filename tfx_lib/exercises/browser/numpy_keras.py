@@ -1,26 +1,26 @@
-"""A NumPy stand-in for the functions of `keras.ops` that the course teaches."""
+"""A NumPy stand-in for the functions of `keras.ops` that an answer may want."""
 
 import math
-import sys
-from collections.abc import Callable
-from types import ModuleType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from tfx_lib.editions import _
 from tfx_lib.exercises.reference import Array
 
 # These mean in keras.ops what they mean in NumPy.
 _SAME = """
-    abs add all any append arange argmax argmin argsort array broadcast_to ceil clip concatenate
-    cos count_nonzero cumsum diag diagonal divide dot einsum equal exp expand_dims eye flip floor
-    full full_like greater greater_equal hstack isfinite isinf isnan less less_equal linspace log
-    log1p log2 logical_and logical_not logical_or matmul max maximum mean min minimum mod moveaxis
-    multiply nan_to_num ndim negative not_equal ones ones_like outer pad power prod ravel
-    reciprocal repeat reshape roll round shape sign sin size sort split sqrt square squeeze stack
-    std subtract sum swapaxes take take_along_axis tanh tensordot tile trace transpose tri tril
-    triu var vstack where zeros zeros_like
+    abs absolute add all allclose amax amin any append arange arccos arcsin arctan arctan2 arctanh
+    argmax argmin argpartition argsort array array_split average bincount bitwise_and bitwise_not
+    bitwise_or broadcast_to ceil clip column_stack concatenate copy cos cosh count_nonzero cumprod
+    cumsum diag diagonal diff digitize divide dot einsum equal exp exp2 expand_dims expm1 eye flip
+    floor floor_divide full full_like greater greater_equal hstack identity inner isclose isfinite
+    isin isinf isnan less less_equal linspace log log10 log1p log2 logaddexp logical_and
+    logical_not logical_or logical_xor matmul max maximum mean median meshgrid min minimum mod
+    moveaxis multiply nan_to_num ndim negative nonzero not_equal ones ones_like outer pad power
+    prod quantile ravel reciprocal repeat reshape roll round searchsorted select shape sign sin
+    sinh size sort split sqrt square squeeze stack std subtract sum swapaxes take take_along_axis
+    tan tanh tensordot tile trace transpose tri tril triu true_divide trunc unique unravel_index
+    var vdot vstack where zeros zeros_like
 """
 
 
@@ -33,10 +33,26 @@ def log_softmax(x: Array, axis: int = -1) -> Array:
     return x - logsumexp(x, axis, keepdims=True)
 
 
+def sigmoid(x: Array) -> Array:
+    return np.exp(log_sigmoid(x))
+
+
+def log_sigmoid(x: Array) -> Array:
+    return -np.logaddexp(0, np.negative(x))
+
+
+def silu(x: Array) -> Array:
+    return x * sigmoid(x)
+
+
+def erf(x: Array) -> Array:
+    return np.vectorize(math.erf, otypes=[float])(x)
+
+
 def gelu(x: Array, approximate: bool = True) -> Array:
     if approximate:
         return x * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2
-    return x * (1 + np.vectorize(math.erf)(x / math.sqrt(2))) / 2
+    return x * (1 + erf(x / math.sqrt(2))) / 2
 
 
 def moments(x: Array, axes: Any, keepdims: bool = False) -> tuple[Array, Array]:
@@ -44,7 +60,34 @@ def moments(x: Array, axes: Any, keepdims: bool = False) -> tuple[Array, Array]:
     return np.mean(x, axes, keepdims=keepdims), np.var(x, axes, keepdims=keepdims)
 
 
-def top_k(x: Array, k: int) -> tuple[Array, Array]:
+def rms_normalization(x: Array, scale: Any = None, axis: Any = -1, epsilon: Any = None) -> Array:
+    square = np.mean(np.square(x), tuple(np.atleast_1d(axis)), keepdims=True)
+    x = x / np.sqrt(square + (1e-7 if epsilon is None else epsilon))
+    return x if scale is None else x * scale
+
+
+def layer_normalization(
+    x: Array, gamma: Any = None, beta: Any = None, axis: Any = -1, epsilon: Any = None
+) -> Array:
+    x = rms_normalization(x - moments(x, axis, keepdims=True)[0], gamma, axis, epsilon)
+    return x if beta is None else x + beta
+
+
+def norm(x: Array, ord: Any = None, axis: Any = None, keepdims: bool = False) -> Array:
+    return np.linalg.norm(x, ord, axis, keepdims)
+
+
+def one_hot(x: Array, num_classes: int, axis: int = -1, dtype: Any = None) -> Array:
+    found = np.asarray(x)[..., None] == np.arange(num_classes)
+    return np.moveaxis(found, -1, axis).astype(dtype or "float32")
+
+
+def categorical_crossentropy(target: Array, output: Array, from_logits: bool = False) -> Array:
+    logits = output if from_logits else np.log(np.clip(output, 1e-7, 1 - 1e-7))
+    return -np.sum(target * log_softmax(logits), -1)
+
+
+def top_k(x: Array, k: int, sorted: bool = True) -> tuple[Array, Array]:
     ids = np.argsort(-np.asarray(x), stable=True)[..., :k]
     return np.take_along_axis(x, ids, -1), ids
 
@@ -59,52 +102,18 @@ def sparse_categorical_crossentropy(
 
 OPS: dict[str, Any] = {
     **{name: getattr(np, name) for name in _SAME.split()},
-    **{f.__name__: f for f in (logsumexp, log_softmax, gelu, moments, top_k)},
-    "sparse_categorical_crossentropy": sparse_categorical_crossentropy,
+    **{f.__name__: f for f in (logsumexp, log_softmax, sigmoid, log_sigmoid, silu, erf, gelu)},
+    **{f.__name__: f for f in (moments, rms_normalization, layer_normalization, norm, one_hot)},
+    **{f.__name__: f for f in (top_k, categorical_crossentropy, sparse_categorical_crossentropy)},
     "cast": lambda x, dtype: np.asarray(x).astype(dtype),
     "convert_to_numpy": np.asarray,
     "convert_to_tensor": lambda x, dtype=None: np.asarray(x, dtype),
     "dtype": lambda x: np.asarray(x).dtype.name,
-    "one_hot": lambda x, num_classes, dtype="float32": np.eye(num_classes, dtype=dtype)[x],
     "relu": lambda x: np.maximum(x, 0),
     "rsqrt": lambda x: 1 / np.sqrt(x),
-    "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "softmax": lambda x, axis=-1: np.exp(log_softmax(x, axis)),
+    "softplus": lambda x: np.logaddexp(0, x),
+    "stop_gradient": np.asarray,
+    "swish": silu,
+    "unstack": lambda x, num=None, axis=0: list(np.moveaxis(x, axis, 0)),
 }
-
-
-class _Tensor(np.ndarray):
-    def numpy(self) -> Array:
-        return np.asarray(self)[()]
-
-
-def _giving_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
-    """So that an answer may call `.numpy()` on a result, as it may in the notebook."""
-
-    def tensors(x: Any) -> Any:
-        if isinstance(x, list | tuple):
-            return type(x)(map(tensors, x))
-        return np.asarray(x).view(_Tensor) if isinstance(x, np.ndarray | np.generic) else x
-
-    return lambda *arguments, **options: tensors(function(*arguments, **options))
-
-
-class _Partial(ModuleType):
-    """A module that says where to find what it lacks."""
-
-    def __getattr__(self, name: str) -> Any:
-        full = f"{self.__name__}.{name}"
-        raise AttributeError(_("{1} is not in the page. Use NumPy, or the notebook.", full))
-
-
-def install() -> None:
-    """Make `from keras import ops` work, and tfx_lib's masks and attention function with it."""
-    ops, keras = _Partial("keras.ops"), _Partial("keras")
-    vars(ops).update({name: _giving_tensors(function) for name, function in OPS.items()})
-    vars(ops).update(convert_to_numpy=np.asarray)
-    saving = SimpleNamespace(register_keras_serializable=lambda package: lambda layer: layer)
-    backend = SimpleNamespace(backend=lambda: "numpy")
-    layers = _Partial("keras.layers")
-    vars(layers).update(dict.fromkeys(["Layer", "Dense", "Dropout", "LayerNormalization"], object))
-    vars(keras).update(ops=ops, saving=saving, layers=layers, backend=backend)
-    sys.modules.update({"keras": keras, "keras.ops": ops, "tensorflow": _Partial("tensorflow")})

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from docutils import nodes
 from sphinx.application import Sphinx
 from sphinx.config import Config
@@ -18,9 +19,10 @@ from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.browser.translator import PARTS
+from tfx_lib.exercises.exercise import Exercise, draw
 from tfx_lib.publishing import languages
 from tfx_lib.publishing.practice import runtime
-from tfx_lib.publishing.practice.words import phrases
+from tfx_lib.publishing.practice.words import phrases, wanted
 
 FOLDER = "_static/practice"
 WELCOME = "chapters/welcome"
@@ -39,34 +41,58 @@ def _shares_files(config: Config) -> bool:
     return languages.language(config) != "en" and bool(os.environ.get(languages.BOTH_VARIABLE))
 
 
-def _exercises(notebook: Any) -> list[dict[str, Any]]:
-    found = []
-    for cells in notebooks.exercises_in(notebook):
-        exercise = catalogue.everything().get(cells.name)  # a learner's copy may have others
-        variable = _VARIABLE.search(cells.check.source)
-        found.append(
-            {
-                "name": cells.name,
-                "number": cells.number,
-                "stub": cells.exercise.source,
-                "variable": variable and variable[1],
-                "byHand": bool(exercise and exercise.by_hand),
-                "needsKeras": not (exercise and variable) or bool(exercise.behaviour),
-                "solution": cells.solution.source if cells.name in PARTS else None,
-            }
-        )
-    return found
+def _exercises(app: Sphinx, page: str) -> list[notebooks.ExerciseCells]:
+    """As the book has them, whatever was typed into this copy. A deleted one is left out."""
+    path = Path(app.env.doc2path(page))
+    if path.suffix != ".ipynb" or path.stem not in {p.stem for p in notebooks.blank_paths()}:
+        return []
+    held = {cell.get("id") for cell in notebooks.read(path).cells if cell.cell_type == "code"}
+    return [e for e in notebooks.exercises_in(notebooks.blank(path.stem)) if e.exercise.id in held]
+
+
+def _described(cells: notebooks.ExerciseCells, words: Phrasebook) -> dict[str, Any]:
+    exercise = catalogue.find(cells.name)
+    return {
+        "name": cells.name,
+        "number": cells.number,
+        "stub": cells.exercise.source,
+        "variable": _VARIABLE.findall(cells.check.source)[0],
+        "cell": cells.exercise.id,
+        "checkCell": cells.check.id,
+        "needsKeras": bool(exercise.behaviour),
+        "isPart": cells.name in PARTS,
+        "form": form_of(exercise) | {"wanted": words.say("site", wanted(cells.exercise.source))}
+        if exercise.by_hand
+        else None,
+    }
+
+
+def form_of(exercise: Exercise) -> dict[str, Any]:
+    """What web/typed.js must know to read a comma and a per cent sign."""
+    value = np.asarray(exercise.expected(**draw(exercise, 0, 1)[0]), float)
+    whole = bool((value % 1 == 0).all())
+    return {"shape": value.shape, "whole": whole, "shares": bool((abs(value - 0.5) <= 0.5).all())}
+
+
+def _name_cells(app: Sphinx, doctree: nodes.document) -> None:
+    """Give code cells their ids, so that a box finds its cell wherever that was moved."""
+    if not (exercises := _exercises(app, app.env.docname)):
+        return
+    named = {cell.id for e in exercises for cell in (e.exercise, e.check)}
+    cells = notebooks.read(Path(app.env.doc2path(app.env.docname))).cells
+    for node in doctree.findall(nodes.container):
+        if node.get("nb_element") == "cell_code" and cells[node["cell_index"]].get("id") in named:
+            node["ids"].append(f"cell-{cells[node['cell_index']].id}")
 
 
 def _contents(app: Sphinx) -> list[dict[str, Any]]:
     """Each chapter's title, link and exercises, in the book's order."""
     found = []
     for page in app.env.collect_relations():
-        if (path := Path(app.env.doc2path(page))).suffix == ".ipynb":
-            names = [e["name"] for e in _exercises(notebooks.read(path)) if not e["needsKeras"]]
+        if names := [e.name for e in _exercises(app, page) if not catalogue.find(e.name).behaviour]:
             link = app.builder.get_relative_uri(WELCOME, page)
             found.append({"title": app.env.titles[page].astext(), "link": link, "names": names})
-    return [chapter for chapter in found if chapter["names"]]
+    return found
 
 
 def _add_script(
@@ -74,17 +100,15 @@ def _add_script(
 ) -> None:
     if not app.config.practice_runtime or context.get("page_source_suffix") != ".ipynb":
         return
-    notebook, language = (
-        notebooks.read(Path(app.env.doc2path(page))),
-        languages.language(app.config),
-    )
+    language = languages.language(app.config)
+    words = Phrasebook(language, Path(page).name)
     description = {
         "language": language,
         "page": Path(page).name,
-        "imports": "\n".join(c.source for c in notebook.cells if "imports" in notebooks.tags(c)),
-        "exercises": _exercises(notebook),
+        "exercises": [_described(cells, words) for cells in _exercises(app, page)],
+        "sizes": {n: Path(app.config.practice_runtime, n).stat().st_size for n in runtime.SHA256},
         "contents": _contents(app) if page == WELCOME else None,
-        "words": phrases(Phrasebook(language)),
+        "words": phrases(words),
     }
     folder = relative_uri(
         f"{languages.folder(app.config) * _shares_files(app.config)}{page}", FOLDER
@@ -115,5 +139,6 @@ def _copy_files(app: Sphinx, error: Exception | None) -> None:
 def setup(app: Sphinx) -> None:
     app.add_config_value("practice_runtime", "", "html")
     app.connect("config-inited", _fetch)
+    app.connect("doctree-read", _name_cells)
     app.connect("html-page-context", _add_script)
     app.connect("build-finished", _copy_files)

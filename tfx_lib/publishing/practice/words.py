@@ -3,6 +3,12 @@
 from tfx_lib.editions.phrasebook import Phrasebook
 
 
+def wanted(stub: str) -> str:
+    """What an answer by hand is to be, from its cell's comment, less its words on cells."""
+    comment = stub.partition("# ")[2]
+    return comment.removeprefix("replace the dots with ").partition("; run this cell")[0]
+
+
 def phrases(words: Phrasebook) -> dict[str, str]:
     return {
         "check": words.shared("site", "Check"),
@@ -10,7 +16,7 @@ def phrases(words: Phrasebook) -> dict[str, str]:
         "resetOne": words.shared("site", "Replace your answer to exercise {1} with the blank one?"),
         "answer": words.shared("site", "Your answer to exercise {1}"),
         "keys": words.shared("site", "Shift+Enter checks. Esc, then Tab, leaves the editor."),
-        "standIn": words.shared("site", "Here NumPy stands in for keras.ops."),
+        "standIn": words.shared("site", "Here NumPy stands in for keras.ops and TensorFlow."),
         "needsKeras": words.shared(
             "site", "This exercise needs Keras, which does not run in the page."
         ),
@@ -21,9 +27,34 @@ def phrases(words: Phrasebook) -> dict[str, str]:
         "loading": words.shared("site", "Loading Python, once: {1}%"),
         "checking": words.shared("site", "Checking…"),
         "printed": words.shared("site", "Your code printed:"),
-        "stopped": words.shared(
+        "waiting": words.shared("site", "Waiting for another check to end…"),
+        "starting": words.shared("site", "Starting Python…"),
+        "stop": words.shared("site", "Stop"),
+        "stopped": words.shared("site", "Stopped. Your text is kept."),
+        "overran": words.shared(
             "site", "Stopped after {1} seconds. Does a loop never end? Your text is kept."
         ),
+        "stalled": words.shared("site", "nothing arrived for {1} seconds"),
+        "noStart": words.shared("site", "Python did not start. Your text is kept; try again."),
+        "reload": words.shared(
+            "site",
+            "The answer box could not be loaded. Check your connection, and reload the page.",
+        ),
+        "changed": words.shared("site", "This is not the text that passed. Check it again."),
+        "byHand": words.shared("site", "Type {1}. Arithmetic such as 3/4 is fine. Enter checks."),
+        "readAs": words.shared("site", "Read as {1}"),
+        "comma": words.shared("site", "“{1}” could mean {2} or {3}. Type the one that you mean."),
+        "percent": words.shared(
+            "site", "Here “{1}” could mean {2} or {3}. Type the one that you mean, without the %."
+        ),
+        "oneNumber": words.shared("site", "“{1}” looks like several numbers, where one is wanted."),
+        "brackets": words.shared("site", "A bracket has no partner."),
+        "noFile": words.shared(
+            "site",
+            "The notebook could not be fetched. Check your connection, and try again. Your "
+            "answers are kept.",
+        ),
+        "partFails": words.shared("site", "{1}, of exercise {2}, fails its check."),
         "failed": words.shared("site", "Python could not run: {1}. Your text is kept; try again."),
         "passedBefore": words.shared("site", "Passed."),
         "notSaved": words.shared(
@@ -31,7 +62,15 @@ def phrases(words: Phrasebook) -> dict[str, str]:
         ),
         "progress": words.shared("site", "{1} of {2} exercises passed in the page"),
         "yourProgress": words.shared("site", "Your progress"),
-        "kept": words.shared("site", "Your answers stay in this browser, and are sent nowhere."),
+        "kept": words.shared(
+            "site",
+            "Your answers are sent nowhere. This browser keeps them until you clear its data.",
+        ),
+        "mayBeLost": words.shared(
+            "site",
+            "Your answers are saved only in this browser, which may delete them: Safari does after "
+            "a week without a visit. To be safe, open the bar above and export them.",
+        ),
         "notebook": words.shared("site", "Notebook with my answers"),
         "export": words.shared("site", "Export answers"),
         "load": words.shared("site", "Import answers"),

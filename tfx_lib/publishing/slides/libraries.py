@@ -1,6 +1,5 @@
 """The scripts of others that a deck loads: reveal.js, fetched once, and the book's MathJax."""
 
-import hashlib
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -27,21 +26,17 @@ def files() -> dict[str, bytes]:
     return _reveal() | {"mathjax.js": (mathjax / "tex-svg-full.js").read_bytes()}
 
 
-def _is_sound(path: Path, digest: str) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest
-
-
 def _reveal() -> dict[str, bytes]:
     cache = platformdirs.user_cache_path("tfx-lib") / REVEAL
     kept = {name: cache / Path(name).name for name in _SHA256}
-    if not all(_is_sound(kept[name], digest) for name, digest in _SHA256.items()):
+    if not all(runtime.is_sound(kept[name], digest) for name, digest in _SHA256.items()):
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as work:
             Path(work, "deno.json").write_text('{"nodeModulesDir": "auto"}', encoding="utf-8")
             runtime.run(Path(work), f"deno install --quiet npm:{REVEAL}")
             for name, digest in _SHA256.items():
                 fetched = Path(work, "node_modules/reveal.js", name)
-                if not _is_sound(fetched, digest):
+                if not runtime.is_sound(fetched, digest):
                     raise OSError(f"{name} of {REVEAL} does not have the expected SHA-256")
                 with replacing(kept[name]) as draft:
                     draft.write_bytes(fetched.read_bytes())

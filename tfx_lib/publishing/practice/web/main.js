@@ -3,28 +3,28 @@
 import * as answers from "./answers.js";
 import { inNotebook, inPage } from "./exercise.js";
 import { modelPanel } from "./model.js";
+import { putAnswersInDownloads } from "./notebook.js";
 import { chapter, document, html, say } from "./page.js";
 import { ofBook, ofChapter } from "./progress.js";
 
-const [stubs, checks] = ["exercise", "check"].map((tag) =>
-  document.querySelectorAll(`.cell.tag_${tag}`)
-);
-chapter.exercises.forEach((exercise, i) => {
-  if (exercise.needsKeras) return stubs[i].before(inNotebook());
-  stubs[i].before(inPage(exercise));
-  for (const cell of [stubs[i], checks[i]]) cell.classList.add("tfx-replaced");
-});
+const cellOf = (id) => document.getElementById(`cell-${id}`);
+for (const exercise of chapter.exercises) {
+  const [stub, check] = [exercise.cell, exercise.checkCell].map(cellOf);
+  stub.before(exercise.needsKeras ? inNotebook() : inPage(exercise));
+  if (!exercise.needsKeras) [stub, check].forEach((cell) => cell?.classList.add("tfx-replaced"));
+}
+putAnswersInDownloads();
 
 const namesOf = (keep) => chapter.exercises.filter(keep).map(({ name }) => name);
 const names = namesOf((exercise) => !exercise.needsKeras);
 const top = document.querySelector(".tfx-buttons");
-if (chapter.contents) top.after(ofBook(chapter.contents));
-else if (names.length) top.after(ofChapter(names));
+if (chapter.contents) top.after(...ofBook(chapter.contents));
+else if (names.length) top.after(...ofChapter(names));
 
-const parts = namesOf((exercise) => exercise.solution);
+const parts = namesOf((exercise) => exercise.isPart);
 if (parts.length) {
   const last = document.querySelector(`.tfx-exercise[data-name="${parts.at(-1)}"]`);
-  last.closest("section").after(modelPanel(parts));
+  last.closest("section").after(modelPanel());
 }
 
 const warning = html("p", { class: "tfx-warning tfx-screen", role: "alert" });

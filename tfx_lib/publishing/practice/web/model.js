@@ -1,11 +1,12 @@
 // The capstone's panel, in which the reader's functions run the trained date translator.
 
-import * as answers from "./answers.js";
-import { html, say } from "./page.js";
+import { file } from "./files.js";
+import { html, keepKeys, say } from "./page.js";
 import { ask } from "./python.js";
+import { stopper } from "./stop.js";
+import { written } from "./written.js";
 
 const SECONDS = 60;
-let parameters;
 
 function table({ yours, ours, own, of }) {
   const row = (title, { text, isRight, right, loss }) =>
@@ -27,41 +28,45 @@ function table({ yours, ours, own, of }) {
   );
 }
 
-export function modelPanel(names) {
+async function translate(date, report, signal) {
+  report(say("checking"));
+  let model;
+  try {
+    model = JSON.parse(await (await file("model.json", signal)).text());
+  } catch (error) {
+    return { error: signal.aborted ? say("stopped") : say("failed", error.message) };
+  }
+  const request = { method: "translate", model, date, written: written() };
+  return ask(request, { report, signal, seconds: SECONDS });
+}
+
+export function modelPanel() {
   const date = html("input", { value: "98-02-26", autocomplete: "off", size: 12 });
   const result = html("div", { class: "tfx-verdict", role: "status" });
+  const start = html("button", {}, say("translate")), stop = stopper(start);
   async function submit(event) {
     event.preventDefault();
-    const report = (line) => result.textContent = line;
-    try {
-      parameters ??= await (await fetch(new URL("model.json", import.meta.url))).json();
-    } catch (error) {
-      return report(say("failed", error.message));
-    }
-    const sources = Object.fromEntries(names.map((name) => [name, answers.get(name)?.source]));
-    const reply = await ask(
-      { method: "translate", model: parameters, date: date.value, sources },
-      report,
-      SECONDS,
+    const reply = await stop.run((signal) =>
+      translate(date.value, (line) => signal.aborted || (result.textContent = line), signal)
     );
-    if (reply.error) return report(`✗ ${reply.error}`);
+    if (!reply) return;
+    const failing = (reply.failing ?? []).map(({ variable, number, message }) =>
+      html("p", { "data-status": "wrong" }, `✗ ${say("partFails", variable, number)}\n${message}`)
+    );
+    if (reply.error) return result.replaceChildren(...failing, `✗ ${reply.error}`);
     const { mistakes } = reply.yours;
     result.replaceChildren(
+      ...failing,
       table(reply),
       mistakes.length ? say("mistakes", mistakes.join("; ")) : "",
     );
   }
   return html(
     "form",
-    { class: "tfx-exercise tfx-model tfx-screen", submit },
+    { class: "tfx-exercise tfx-model tfx-screen", submit, keydown: keepKeys },
     html("p", {}, html("strong", {}, say("modelTitle"))),
     html("p", {}, say("modelIntro")),
-    html(
-      "div",
-      { class: "tfx-row" },
-      html("label", {}, say("date"), " ", date),
-      html("button", {}, say("translate")),
-    ),
+    html("div", { class: "tfx-row" }, html("label", {}, say("date"), " ", date), start, stop.element),
     result,
   );
 }

@@ -20,6 +20,14 @@ export function html(tag, attributes = {}, ...children) {
 
 export const button = (name, click) => html("button", { type: "button", click }, say(name));
 
+/** Every key press updates every box. Text that is set again is laid out, and read out, again. */
+export function setText(node, text) {
+  if (node.textContent !== text) node.textContent = text;
+}
+
+/** For a box's keydown. The theme's shortcuts, such as "/" for search, would take keys from it. */
+export const keepKeys = (event) => event.stopPropagation();
+
 export function download(name, content) {
   const file = new Blob([JSON.stringify(content, null, 1)], { type: "application/octet-stream" });
   html("a", { download: name, href: URL.createObjectURL(file) }).click();

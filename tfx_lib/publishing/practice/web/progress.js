@@ -1,37 +1,20 @@
 // How far the reader has come, and the ways to take their answers elsewhere.
 
 import * as answers from "./answers.js";
-import { button, chapter, download, html, say } from "./page.js";
+import { saveNotebook } from "./notebook.js";
+import { button, download, html, say, setText } from "./page.js";
 
 function bar(names) {
-  const meter = html("progress", { max: names.length, "aria-hidden": "true" });
+  const meter = html("progress", { value: 0, max: names.length, "aria-hidden": "true" });
   const text = html("span");
   const update = () => {
-    meter.value = names.filter((name) => answers.get(name)?.passed).length;
-    text.textContent = say("progress", meter.value, names.length);
+    const passed = names.filter((name) => answers.get(name)?.passed).length;
+    if (meter.value !== passed) meter.value = passed;
+    setText(text, say("progress", passed, names.length));
   };
   answers.onChange(update);
   update();
   return html("span", { class: "tfx-bar" }, meter, text);
-}
-
-async function saveNotebook() {
-  const notebook = await (await fetch(`${chapter.page}.ipynb`, { cache: "no-cache" })).json();
-  notebook.cells.forEach((cell, i) => {
-    if (!cell.metadata.tags?.includes("exercise")) return;
-    const check = notebook.cells[i + 1];
-    const exercise = chapter.exercises.find(({ name }) =>
-      check.source.join("").includes(`"${name}"`)
-    );
-    const answer = exercise && answers.get(exercise.name);
-    if (!answer) return;
-    const { source } = answer;
-    cell.source = exercise.byHand
-      ? `${exercise.variable} = ${source.normalize("NFKC").trim() || "..."}`
-      : source;
-    for (const stale of [cell, check]) Object.assign(stale, { outputs: [], execution_count: null });
-  });
-  download(`${chapter.page}.ipynb`, notebook);
 }
 
 async function load(file) {
@@ -44,7 +27,7 @@ async function load(file) {
 }
 
 function tools(names, ...more) {
-  const status = html("p", { class: "tfx-note", role: "status" }, say("kept"));
+  const status = html("p", { class: "tfx-note", role: "status" });
   const picker = html("input", {
     type: "file",
     hidden: "",
@@ -56,7 +39,7 @@ function tools(names, ...more) {
   const reset = () => {
     const begun = names.filter(answers.get);
     if (begun.length && confirm(say("resetMany", begun.length))) {
-      begun.forEach((n) => answers.set(n));
+      names.forEach((name) => answers.remove(name));
     }
   };
   const save = () => download("transformer-answers.json", answers.exported());
@@ -68,11 +51,20 @@ function tools(names, ...more) {
   return [html("div", { class: "tfx-row" }, more, buttons, picker), status];
 }
 
-const panel = (summary, ...children) =>
-  html("details", { class: "tfx-progress tfx-screen" }, html("summary", {}, summary), ...children);
+/** The folded panel, and under it a line on how safe the answers are. */
+function panel(summary, ...children) {
+  const note = html("p", { class: "tfx-note tfx-keeping tfx-screen" });
+  const update = () => setText(note, say(answers.isProtected() ? "kept" : "mayBeLost"));
+  answers.onChange(update);
+  update();
+  const fold = { class: "tfx-progress tfx-screen" };
+  return [html("details", fold, html("summary", {}, summary), ...children), note];
+}
 
-export const ofChapter = (names) =>
-  panel(bar(names), tools(names, button("notebook", saveNotebook)));
+export function ofChapter(names) {
+  const save = button("notebook", () => saveNotebook(save.parentElement));
+  return panel(bar(names), tools(names, save));
+}
 
 export function ofBook(contents) {
   const names = contents.flatMap((page) => page.names);

@@ -1,39 +1,34 @@
-// Loads Python from the book's own files, and hands each request to tfx_lib.exercises.browser.
+// Starts Python from the files that the page hands over, and gives each request to
+// tfx_lib.exercises.browser. It fetches nothing.
 
-const here = (name) => new URL(name, import.meta.url).href;
 let chapter;
 
-async function start(description) {
-  let done = 0;
-  const step = async (share, promise) => {
-    const result = await promise;
-    postMessage({ percent: done += share });
-    return result;
-  };
-  const bytes = async (name, options) => {
-    const response = await fetch(here(name), options);
-    if (!response.ok) throw new Error(`${name}: ${response.status}`);
-    return response.arrayBuffer();
-  };
-  postMessage({ percent: 0 });
-  const { loadPyodide } = await step(5, import("./pyodide.mjs"));
-  const [python, ...archives] = await Promise.all([
-    step(45, loadPyodide({ indexURL: here(".") })),
-    step(25, bytes("numpy.zip")),
-    step(5, bytes("checks.zip", { cache: "no-cache" })), // they must be this release's
-  ]);
+const fail = (error) =>
+  postMessage({ failure: String(error?.message ?? error).trim().split("\n").at(-1) });
+
+async function start(files, description) {
+  globalThis.fetch = (url) => Promise.resolve(new Response(files[String(url).split("/").at(-1)]));
+  // Where this fails, loadPyodide only writes to the console, and never settles.
+  const { instantiateStreaming } = WebAssembly;
+  WebAssembly.instantiateStreaming = (...values) =>
+    instantiateStreaming(...values).catch((error) => fail(error));
+  const module = (name) => import(URL.createObjectURL(files[name]));
+  const { loadPyodide } = await module("pyodide.mjs");
+  const createPyodideModule = (await module("pyodide.asm.mjs")).default;
+  const python = await loadPyodide({ indexURL: `${location.origin}/`, createPyodideModule });
   const extractDir = python.runPython("import sysconfig; sysconfig.get_path('purelib')");
-  for (const archive of archives) python.unpackArchive(archive, "zip", { extractDir });
-  await step(10, python.pyimport("numpy"));
-  return python.pyimport("tfx_lib.exercises.browser").Chapter(description);
+  for (const name of ["numpy.zip", "checks.zip"]) {
+    python.unpackArchive(await files[name].arrayBuffer(), "zip", { extractDir });
+  }
+  chapter = python.pyimport("tfx_lib.exercises.browser").Chapter(description);
 }
 
-onmessage = async ({ data: { description, request } }) => {
+onunhandledrejection = (event) => fail(event.reason);
+onmessage = async ({ data: { files, description, request } }) => {
   try {
-    chapter ??= await start(description);
-    postMessage({ running: true });
-    postMessage({ reply: chapter.handle(request) });
+    const show = (printed) => postMessage({ printed });
+    postMessage({ reply: files ? await start(files, description) : chapter.handle(request, show) });
   } catch (error) {
-    postMessage({ failure: String(error.message).trim().split("\n").at(-1) });
+    fail(error);
   }
 };

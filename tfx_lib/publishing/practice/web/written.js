@@ -1,0 +1,14 @@
+// This page's answers, as the notebook's cells.
+
+import * as answers from "./answers.js";
+import { asCell } from "./cell.js";
+import { chapter } from "./page.js";
+
+/** {source, passed} by the name of each exercise that has been begun. */
+export const written = () =>
+  Object.fromEntries(chapter.exercises.flatMap((exercise) => {
+    const answer = answers.get(exercise.name);
+    if (!answer || exercise.needsKeras) return [];
+    const { source } = asCell(exercise, answer.source);
+    return [[exercise.name, { source, passed: answer.passed === true }]];
+  }));
