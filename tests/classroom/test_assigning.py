@@ -277,7 +277,7 @@ def test_with_no_address_the_release_runs_from_its_own_wheel(tmp_path, no_addres
 
 
 def test_missing_extra_gets_one_line(monkeypatch, tmp_path):
-    monkeypatch.setattr("tfx_lib.cli.classroom.find_spec", lambda name: None)
+    monkeypatch.setattr("tfx_lib.cli.teaching.find_spec", lambda name: None)
     result = run("assign", 1, "--out", tmp_path / "hw")
     assert (result.exit_code, result.stderr.count("\n")) == (1, 1)
     assert ".[classroom]" in result.stderr

@@ -75,7 +75,7 @@ def test_an_edit_leaves_a_translation_outdated_until_it_is_reviewed(tmp_path, mo
 
 def test_a_page_lists_its_prose_labels_alt_texts_and_diagnoses():
     kinds = {kind for kind, _ in messages.english("03-masking")}
-    assert kinds == {"text", "label", "alt", "check"}
+    assert kinds == {"text", "label", "alt", "check", "site"}
 
 
 def test_a_marked_message_is_in_the_phrasebook_of_its_folder():

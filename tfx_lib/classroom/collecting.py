@@ -55,7 +55,7 @@ class Round:
             identity.choose(self.book, name, owner)
         identity.identify(self.book)  # one answer can settle other doubts
 
-    def grade(self, jobs: int, seconds: float, again: bool = False) -> None:
+    def grade(self, jobs: int, seconds: float, again: bool = False, confined: bool = True) -> None:
         """Grade what has changed. Each outcome is saved at once, so no later run redoes it."""
         work = {}
         for file in self.book.files:
@@ -71,7 +71,7 @@ class Round:
             return
         from tfx_lib.classroom import grading  # only a run that grades needs the checks
 
-        with closing(grading.grade(work, jobs, seconds)) as outcomes:
+        with closing(grading.grade(work, jobs, seconds, confined)) as outcomes:
             for key, outcome in tqdm(outcomes, "grading", len(work), unit="notebook"):
                 self.book.outcomes[key] = self.saved.outcomes[key] = outcome
                 gradebook.save(self.folder, self.saved)

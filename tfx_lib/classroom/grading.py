@@ -15,7 +15,7 @@ _RANK = {"passed": 3, "lost": 2, "wrong": 1, "not attempted": 0}
 
 
 def grade(
-    work: dict[str, tuple[Sheet, list[Cell]]], jobs: int, seconds: float
+    work: dict[str, tuple[Sheet, list[Cell]]], jobs: int, seconds: float, confined: bool
 ) -> Generator[tuple[str, Outcome], None, None]:
     """Each notebook's key and outcome as soon as it is known, `jobs` notebooks at a time."""
     sheets = list({sheet.stem: sheet for sheet, _cells in work.values()}.values())

@@ -51,7 +51,9 @@ def write(
 def _contents(title: str, sheets: list[Sheet], rows: list[Row], report: Report) -> dict[str, bytes]:
     tasks, language = tasks_of(sheets), sheets[0].language
     out_of = sum(task.points for task in tasks)
-    page = markup.templates(Phrasebook(language), column=column, tasks=tasks, out_of=out_of)
+    page = markup.templates(
+        Phrasebook(language), column=column, sheets=sheets, tasks=tasks, out_of=out_of
+    )
     pages = {row.page: page("feedback.html", row=row) for row in rows}
     summaries = [overview.summary(task, rows) for task in tasks if not task.written]
     contents = {

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from tfx_lib import __version__
-from tfx_lib.cli import book, classroom, export, models
+from tfx_lib.cli import assign, book, export, grade, models
 
 
 class _Commands(click.Group):
@@ -49,7 +49,7 @@ for _command in (
     models.evaluate,
     export.export,
     book.course,
-    classroom.assign,
-    classroom.grade,
+    assign.assign,
+    grade.grade,
 ):
     main.add_command(_command)

@@ -1,87 +1,20 @@
-"""The commands that assign exercises and grade them."""
+"""The command that grades what a class handed in."""
 
-import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from tfx_lib._support.files import check_writable
-from tfx_lib.cli.options import FILE, LANGUAGE, SEED
+from tfx_lib.cli.options import FILE
+from tfx_lib.cli.teaching import printable, require_extra, tell
 
 if TYPE_CHECKING:
     from tfx_lib.classroom.rows import Row
     from tfx_lib.classroom.submissions import File
-
-_EXTRA = ("filelock", "jinja2", "nbformat", "psutil", "wheel", "yaml")
-
-
-def _points(texts: tuple[str, ...]) -> dict[str, float]:
-    points = {}
-    for text in texts:
-        number, _, value = text.partition("=")
-        try:
-            points[number.strip()] = float(value)
-        except ValueError:
-            raise click.BadParameter(f"{text!r} is not of the form 3.1=2") from None
-        if not 0 <= float(value) < math.inf:
-            raise click.BadParameter(f"points must be 0 or more, not {value}")
-    return points
-
-
-@click.command()
-@click.argument("what", nargs=-1, required=True, metavar="CHAPTER...")
-@click.option("--out", required=True, type=Path, metavar="DIR", help="A new folder to write.")
-@click.option("--seed", default=0, type=SEED, help="Gives this class its own numbers.")
-@click.option(
-    "--points",
-    multiple=True,
-    metavar="EXERCISE=N",
-    callback=lambda _, __, texts: _points(texts),
-    help="What an exercise is worth, if not 1, as in 3.5=2. May be repeated.",
-)
-@LANGUAGE
-@click.option("--exam", is_flag=True, help="One notebook, with no hints and no checks.")
-@click.option("--paper", is_flag=True, help="An exam to print, with a marking scheme.")
-@click.option("--roster", type=FILE, help="The class list, as CSV: an exam for each student.")
-def assign(
-    what: tuple[str, ...],
-    out: Path,
-    seed: int,
-    points: dict[str, float],
-    language: str,
-    exam: bool,
-    paper: bool,
-    roster: Path | None,
-) -> None:
-    """Write an assignment and its answer key.
-
-    Each CHAPTER is a chapter (2, capstone), one exercise (2.3, C.1), a chapter's open question
-    (2.Q), its quick questions (2.quiz, or 2.Q1 for one) or your own notebook (extra.ipynb). Hand
-    out DIR/release and nothing else: the rest of DIR holds the answers.
-    """
-    if roster and not (exam or paper):
-        raise click.UsageError("--roster needs --exam or --paper; for homework, give it to grade")
-    _require_extra(*["sphinx-mathjax-offline"] * paper)
-    from tfx_lib.classroom import assigning
-    from tfx_lib.classroom.roster import read
-
-    form = "paper" if paper else "exam" if exam else "homework"
-    students = read(roster) if roster else []
-    for sheet in assigning.assign(
-        list(what), out, seed, language, points, _tell, form=form, students=students
-    ):
-        numbers = " ".join(task.number + " (written)" * task.written for task in sheet.tasks)
-        name = "papers.html" if paper else "" if roster else f"{sheet.stem}.ipynb"
-        each = f" (a variant for each student, {len(students)} in all)" * bool(roster)
-        click.echo(f"{out / 'release' / name}{each}: {numbers}")
-    click.echo(f"answer key: {out / 'key'}")
-    if (out / "quiz").is_dir():
-        click.echo(f"quick questions for Moodle and Canvas: {out / 'quiz'}")
 
 
 @click.command()
@@ -113,6 +46,11 @@ def assign(
     metavar="SECONDS",
     help="Processor time for each cell and each test.",
 )
+@click.option(
+    "--unconfined",
+    is_flag=True,
+    help="Run the students' code with your own rights, where this system cannot confine it.",
+)
 def grade(
     folder: Path,
     submissions: Path | None,
@@ -123,14 +61,15 @@ def grade(
     again: bool,
     jobs: int | None,
     time_limit: int,
+    unconfined: bool,
 ) -> None:
     """Add a folder, a zip or one notebook to the gradebook.
 
     DIR is the folder that assign wrote. It gets grades.csv, feedback, and files to upload. With no
-    SUBMISSIONS, these are brought up to date with your edits of grades.csv. The students' code
-    runs with your rights.
+    SUBMISSIONS, these are brought up to date with your edits of grades.csv. Each notebook runs
+    confined to an empty folder, with no network.
     """
-    _require_extra()
+    require_extra()
     from tfx_lib.classroom import assignment
     from tfx_lib.classroom.collecting import Round
     from tfx_lib.editions import speaking
@@ -156,7 +95,7 @@ def grade(
         wanted = "--roster" if on_paper else "SUBMISSIONS"
         raise click.UsageError(f"nothing has been graded in {folder} yet; give {wanted}")
     if not dry_run:
-        this.grade(jobs or _default_jobs(), time_limit, again)
+        this.grade(jobs or _default_jobs(), time_limit, again, not unconfined)
     rows = this.rows()
     out_of = sum(task.points for task in assignment.tasks_of(sheets))
     for row in rows:
@@ -165,10 +104,10 @@ def grade(
         summary = "on paper" if on_paper else summary
         score += f" ({summary})" * (not row.files and not row.student.carried)
         score += " (late)" * (row.late not in ("", "no"))
-        click.echo(_printable(f"{row.name}: {summary if dry_run else score}"))
+        click.echo(printable(f"{row.name}: {summary if dry_run else score}"))
     try:
         if not dry_run:
-            this.write(rows, _tell)
+            this.write(rows, tell)
             click.echo(f"wrote {folder / 'grades.csv'} and {folder / 'feedback'}")
     finally:
         _warn(rows, this.book.in_doubt, dry_run)
@@ -184,30 +123,22 @@ def _described(file: "File") -> str:
 def _warn(rows: list["Row"], in_doubt: list["File"], dry_run: bool) -> None:
     for row in rows:
         for warning in row.warnings:
-            _tell(f"{row.name}: {warning}")
+            tell(f"{row.name}: {warning}")
     guessed = [
         row.name
         for row in rows
         if any(f.sheets and not (f.signature or f.stamp or f.chosen) for f in row.files)
     ]
     if guessed:
-        _tell(f"Have unsigned work, placed by its path alone: {'; '.join(guessed)}")
+        tell(f"Have unsigned work, placed by its path alone: {'; '.join(guessed)}")
     if carried := [row.name for row in rows if row.student.carried and not row.files]:
-        _tell(f"Kept from the earlier grades.csv, with no files: {'; '.join(carried)}")
+        tell(f"Kept from the earlier grades.csv, with no files: {'; '.join(carried)}")
     if waiting := sum(row.total is None for row in rows) * (not dry_run):
-        _tell(f"Rows with no total yet: {waiting}. Their notes in grades.csv say why.")
+        tell(f"Rows with no total yet: {waiting}. Their notes in grades.csv say why.")
     for file in in_doubt:
-        _tell(f"In doubt: {_described(file)}: {file.doubt}")
+        tell(f"In doubt: {_described(file)}: {file.doubt}")
     if in_doubt:
-        _tell(f'Those count for nobody until you add --owner "{in_doubt[0].name}" STUDENT.')
-
-
-def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
-
-
-def _tell(message: str) -> None:
-    click.echo(_printable(message), err=True)
+        tell(f'Those count for nobody until you add --owner "{in_doubt[0].name}" STUDENT.')
 
 
 @contextmanager
@@ -227,11 +158,3 @@ def _default_jobs() -> int:
 
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return max(1, min(cores or 1, psutil.virtual_memory().available // 10**9))  # 1 GB a notebook
-
-
-def _require_extra(*more: str) -> None:
-    if missing := [name for name in (*_EXTRA, *more) if not find_spec(name)]:
-        raise click.ClickException(
-            f"this command needs {missing[0]}; in the course's folder, run: "
-            'pip install ".[classroom]"'
-        )
