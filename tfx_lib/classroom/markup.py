@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup, escape
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from tfx_lib.classroom import answers, asked, quick
 from tfx_lib.classroom.spreadsheets import number
 from tfx_lib.editions.phrasebook import LANGUAGES, Phrasebook
 
@@ -28,5 +29,8 @@ def templates(words: Phrasebook, **common: object) -> Callable[..., bytes]:
         loader=jinja2.FileSystemLoader(Path(__file__).parent), autoescape=True
     )
     found.globals.update(common, shared=words.shared, tag=LANGUAGES[words.language], number=number)
+    found.globals.update(is_quick=lambda task: task.name == quick.VARIABLE, asked=asked.question)
+    found.filters["inert"] = lambda text: answers.rendered(text, words)
+    found.filters["inert_line"] = lambda text: answers.rendered(text, words, is_line=True)
     found.filters["markdown"] = lambda text: Markup(_MARKDOWN.render(text))
     return lambda name, **values: found.get_template(name).render(values).encode(errors="replace")

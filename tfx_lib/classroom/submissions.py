@@ -5,11 +5,11 @@ import itertools
 import json
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfx_lib.classroom import labels, matching, platforms
+from tfx_lib.classroom import labels, matching, pictures, platforms
 from tfx_lib.classroom.archives import Entry, entries
 from tfx_lib.classroom.assignment import Sheet
 from tfx_lib.classroom.matching import Cell
@@ -19,6 +19,7 @@ from tfx_lib.editions import _
 
 _NAME = re.compile(r"(?:your name|你的姓名|^[\W_]*(?:name|姓名)(?=[*_ ]*[:：]))", re.IGNORECASE)
 _ID = re.compile(r"student id(?![a-z])|(?:你的)?学号", re.IGNORECASE)
+_VARIANT = re.compile(r"V-[0-9A-F]{6}")
 _NO_SIGNATURE = {"answerkey", "参考答案", "na", "none", "unknown"}
 _COPY = re.compile(r"^copy[ _]of[ _]|\s*\(\d+\)|[-_ ]+(copy ?\d*|v\d+|的?副本)$", re.IGNORECASE)
 
@@ -29,7 +30,7 @@ class File:
 
     name: str  # within the submissions
     path: str
-    digest: str = ""  # of its cells' sources
+    digest: str = ""  # of its cells' sources and attachments
     sheets: list[str] = field(default_factory=list)  # the assigned notebooks that it answers
     variants: list[str] = field(default_factory=list)  # the codes of an exam that stand in it
     problem: str = ""  # why it answers none
@@ -43,6 +44,7 @@ class File:
     owner: int | None = None  # a student's key
     chosen: bool = False  # the instructor named its owner, or said that it has none
     doubt: str = ""  # why it has no owner
+    digest_of_text: str = ""  # if it has attachments: the digest that earlier releases gave it
     cells: list[Cell] = field(default_factory=list, repr=False)
 
     def rivals(self, other: "File") -> bool:
@@ -59,8 +61,9 @@ def collect(path: Path, sheets: list[Sheet], canvas_accounts: Container[str] = (
     alone = path.is_file() and ".ipynb" in path.name.lower()
     root = path.parent if alone else path
     filled = {entry.parts[:n] for entry in found for n in range(len(entry.parts))}
+    codes = {variant.code for sheet in sheets for variant in sheet.variants}
     files = [
-        _file(entry, root, sheets)
+        _file(entry, root, sheets, codes)
         for entry in found
         if (entry.read or entry.parts not in filled) and not platforms.is_receipt(entry.parts[-1])
     ]
@@ -96,7 +99,7 @@ def _find_homes(files: list[File], stems: list[str]) -> None:
     for folder, held in inside.items():
         if len(held) == len(files):  # a folder around everything may be the class's
             flat = any(file.name.count("/") == len(folder) for file in files)
-            twice = any(a.rivals(b) for a, b in itertools.combinations(files, 2))
+            twice = any(a.rivals(b) for a, b in _pairs(files))
             signed = any(same(file.signature.name, folder[-1]) for file in files)
             if not signed and (twice or not flat):
                 personal.discard(folder)
@@ -115,8 +118,16 @@ def _find_homes(files: list[File], stems: list[str]) -> None:
 def _could_be_one_students(files: list[File]) -> bool:
     return len({file.stamp[:2] for file in files if file.stamp}) < 2 and not any(
         a.signature.differs(b.signature) or (a.rivals(b) and not (a.signature and b.signature))
-        for a, b in itertools.combinations([file for file in files if file.cells], 2)
+        for a, b in _pairs([file for file in files if file.cells])
     )
+
+
+def _pairs(files: list[File]) -> Iterator[tuple[File, File]]:
+    """Every pair, of at most two files with the same signature and sheets."""
+    kinds = defaultdict(list)
+    for file in files:
+        kinds[file.signature, tuple(file.sheets)].append(file)
+    return itertools.combinations([file for kind in kinds.values() for file in kind[:2]], 2)
 
 
 def _label(name: str, stems: list[str]) -> str:
@@ -128,31 +139,57 @@ def _label(name: str, stems: list[str]) -> str:
     return name.strip(" -_.") if words(name) else ""
 
 
-def _file(entry: Entry, root: Path, sheets: list[Sheet]) -> File:
+def _file(entry: Entry, root: Path, sheets: list[Sheet], codes: set[str]) -> File:
     """Only sources and labels are read, so a notebook need not be valid in any other way."""
     file = File("/".join(entry.parts), str(root.joinpath(*entry.parts)))
     if entry.read is None:
         file.name, file.problem = f"{file.name}/", _("it is empty")
         return file
     try:
-        file.cells = _cells(entry.read())
+        file.cells, attached = _cells(entry.read())
     except ValueError as error:
         file.damaged = bool(re.search(r"(?i)\.ipynb|\.(zip|rar|7z|gz)$", entry.parts[-1]))
         file.problem = str(error) if file.damaged else _("it is not a notebook")
         return file
     sources = json.dumps([(cell.source, cell.is_code) for cell in file.cells])
-    file.digest = hashlib.sha256(sources.encode()).hexdigest()[:20]
+    file.digest = _digest(sources)
+    if any(attached):  # every pasted picture is called image.png, so the text does not tell
+        file.digest_of_text, file.digest = file.digest, _digest(sources + json.dumps(attached))
     typed = [c for c in file.cells if not any(c.source in sheet.text for sheet in sheets)]
     file.signature = _signature(typed)
     file.sheets = [sheet.stem for sheet in sheets if matching.holds(sheet, file.cells)]
-    file.variants = [v.code for sheet in sheets for v in sheet.variants if v.code in sources]
+    file.variants = sorted(codes & {"", *_VARIANT.findall(sources)})
     file.problem = "" if file.sheets else _("it holds none of these exercises")
+    album = pictures.Album()
+    file.cells = [
+        _illustrated(cell, own, album, sheets)
+        for cell, own in zip(file.cells, attached, strict=True)
+    ]
     return file
 
 
-def _cells(data: bytes) -> list[Cell]:
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:20]
+
+
+def _illustrated(
+    cell: Cell, attached: dict[str, str], album: pictures.Album, sheets: list[Sheet]
+) -> Cell:
+    """A text cell with the student's pictures in its source, which is what the gradebook keeps."""
+    if cell.is_code or not (attached or "data:image/" in cell.source):
+        return cell
+    lines = (
+        line if any(line in sheet.text for sheet in sheets) else album.inlined(line, attached)
+        for line in cell.source.split("\n")
+    )
+    return cell._replace(source="\n".join(lines))
+
+
+def _cells(data: bytes) -> tuple[list[Cell], list[dict[str, str]]]:
+    """A notebook's cells, and the attachments of each."""
     try:
-        return [_cell(cell) for cell in json.loads(data)["cells"]]
+        cells = json.loads(data)["cells"]
+        return list(map(_cell, cells)), list(map(pictures.attached, cells))
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         why = _("it is not a notebook, or is damaged") if data else _("it is empty")
         raise ValueError(why) from None
