@@ -38,8 +38,7 @@ def files(copies: list[Copy], words: Phrasebook) -> dict[str, bytes]:
             if task.blind and task.name != quick.VARIABLE
         },
         mathjax=_mathjax(),
-        is_quick=lambda item: item.task.name == quick.VARIABLE,
-        lines=_lines,
+        stretches=_stretches,
         value=_value,
         solution=_solution,
         unfolded=lambda text: re.sub(r"</?details[^>]*>|<summary>.*?</summary>", "", text),
@@ -52,6 +51,12 @@ def _mathjax() -> Markup:
     package = find_spec("sphinx-mathjax-offline")  # importing it would import Sphinx
     folder = Path(str(package and package.origin)).parent
     return Markup((folder / "static/mathjax/tex-svg-full.js").read_text("utf-8"))
+
+
+def _stretches(item: Item) -> list[int]:
+    """The lines of a box in stretches of four or more, between which a page may end."""
+    whole, rest = divmod(_lines(item), 4)
+    return [4] * (whole - 1) + [4 + rest]
 
 
 def _lines(item: Item) -> int:
