@@ -1,5 +1,7 @@
 """Whose work each file is."""
 
+import cProfile
+import pstats
 import random
 
 import pytest
@@ -16,7 +18,11 @@ from tests.classroom.making import (
     write_zip,
     zipped,
 )
+from tfx_lib.classroom import identity
 from tfx_lib.classroom.collecting import Round
+from tfx_lib.classroom.gradebook import Gradebook, Student
+from tfx_lib.classroom.names import same, spellings, words
+from tfx_lib.classroom.submissions import collect
 
 A, B, C = "Student A", "Student B", "Student C"
 ROSTER = f"Name,Student ID\n{A},1001\n{B},1002\n{C},1003\n"
@@ -187,13 +193,80 @@ def test_the_account_comes_before_a_nickname(sort, homework):
 
 
 @pytest.mark.parametrize(
-    ("file", "owner", "words"),
+    ("file", "owner", "why"),
     [("gone.ipynb", A, "no file called gone.ipynb"), ("x.ipynb", "Z", "not on the roster")],
 )
-def test_a_mistaken_owner_is_refused(homework, hw, tmp_path, file, owner, words):
+def test_a_mistaken_owner_is_refused(homework, hw, tmp_path, file, owner, why):
     write_folder(tmp_path, {"roster.csv": ROSTER, "in/x.ipynb": homework.answered()})
     options = ["--roster", tmp_path / "roster.csv", "--owner", file, owner]
-    assert words in run("grade", hw, tmp_path / "in", *options).stderr
+    assert why in run("grade", hw, tmp_path / "in", *options).stderr
+
+
+KIMS = {
+    "Bo Kim": "1001",
+    "April Kim": "1002",
+    "Al Ng": "1003",
+    "May Kim": "2025",
+    "Sun Kim": "1130",
+}
+KIMS |= {"Summer Kim": "20250402", "Julio Kim": "1007"}
+DATED = [
+    "1003-77 - {} - April 2, 2025 930 AM",
+    "1003-77 - {} - May 12, 2025 1130 PM",
+    "{} 2 April 2025",
+    "{}_May_2nd",
+    "{} Sun Apr 6 11.30.05 2025",
+    "{} 2025-04-02 at 11.30.05",
+    "2025-04-02/{}",
+    "{} 02.04.2025 1130",
+    "{} 2025年4月2日",
+    "{} - 3 de julio de 2025",
+    "{} Summer 2025",
+    "{} - April",
+    "{} (May)",
+]
+
+
+@pytest.mark.parametrize("name", ["Bo Kim", "April Kim", "Kim, May", "Jo Kim"])
+def test_a_date_or_a_time_is_nobodys_name_or_id(sort, homework, name):
+    roster = "\n".join(["Name,Student ID", *map(",".join, KIMS.items())])
+    files = {f"{form.format(name)}/a.ipynb": homework.answered() for form in DATED}
+    counts, doubts, _ = sort(files, roster)
+    wanted = {listed: len(files) * same(listed, name) for listed in KIMS}
+    assert (counts, sorted(doubts)) == (wanted, sorted(files) if name == "Jo Kim" else [])
+
+
+def test_one_students_id_beside_anothers_name_is_a_question(sort, homework):
+    files = {f"{A} 1002.ipynb": homework.answered(), f"{B} 1002.ipynb": homework.answered()}
+    assert sort(files, ROSTER)[:2] == ({A: 0, B: 1, C: 0}, [f"{A} 1002.ipynb"])
+
+
+@pytest.mark.parametrize("signature", ["{name}|", "|{id}", "|"])
+@pytest.mark.parametrize("path", ["{name}", "{name}/a", "hw ({id})/a", "x{name}_{id}_7000_a"])
+def test_the_work_of_finding_owners_grows_in_step_with_the_class(
+    homework, tmp_path, signature, path
+):
+    def calls(count, listed):
+        folder, book = tmp_path / str(count), Gradebook()
+        students = [{"name": f"Student {count}x{n}", "id": str(90000 + n)} for n in range(count)]
+        for student in students * listed:
+            book.add(Student(**student, listed=True))
+        if not folder.exists():
+            for student in students:
+                notebook = {"cells": [{"id": "name"}, {"id": "answer-3-1"}]}
+                signed(notebook, *signature.format(**student).split("|"))
+                write_folder(folder, {f"{path.format(**student)}.ipynb": notebook})
+        words.cache_clear()
+        spellings.cache_clear()
+        with cProfile.Profile() as profile:
+            for _run in range(2):
+                identity.receive(book, collect(folder, homework.sheets))
+                identity.identify(book)
+        assert sum(bool(file.sheets) for file in book.files) == count
+        return pstats.Stats(profile).total_calls
+
+    for listed in (False, True):
+        assert calls(60, listed) < 6.6 * calls(10, listed)
 
 
 NAMES = [A, B, C, "Student A B", "Student", "Élève D", "O'Student-E", "学生甲", "学生乙", "학생"]

@@ -4,14 +4,20 @@ The evidence, strongest first: the account that a platform recorded, the id and 
 notebook is signed with, and the names of the file and its folders.
 """
 
+import re
+from collections import defaultdict
 from pathlib import PurePath
 
+from tfx_lib.classroom import dates
 from tfx_lib.classroom.gradebook import Gradebook, Student
 from tfx_lib.classroom.names import Signature, alike, same, words
 from tfx_lib.classroom.platforms import Stamp
+from tfx_lib.classroom.register import Register, home_of
 from tfx_lib.classroom.submissions import File
 
 NOBODY = "nobody"
+_BRIGHTSPACE = re.compile(r"^(\d+)-\d+ - ")  # its own numbers for the student and the assignment
+_FIELDS = re.compile(r"[ _][-–—][ _]|[()\[\]]")
 
 
 class DoubtError(Exception):
@@ -20,12 +26,18 @@ class DoubtError(Exception):
 
 def receive(book: Gradebook, files: list[File]) -> list[File]:
     """Add to the gradebook the files that it does not have, and return them."""
-    known, new = list(book.files), []
+    at_path, by_name, new = defaultdict(list), defaultdict(list), []
+    for file in book.files:
+        at_path[file.path].append(file)
+        by_name[file.name].append(file)
+    met: set[File] = set()
     for file in files:
-        seen = (k for k in known if k.digest == file.digest and _same_place(k, file))
+        known = [k for k in at_path[file.path] + by_name[file.name] if k not in met]
+        digests = (file.digest, file.digest_of_text or file.digest)
+        seen = (k for k in known if k.digest in digests and _same_place(k, file))
         if earlier := next(seen, None):
             earlier.path, earlier.cells = file.path, file.cells
-            known = [k for k in known if k is not earlier]
+            met.add(earlier)
             continue
         for earlier in known:  # a corrected file stays with its owner
             evidence = earlier.signature, earlier.stamp
@@ -60,21 +72,24 @@ def choose(book: Gradebook, name: str, owner: str) -> None:
         raise ValueError(f"--owner: {owner} could be {_listed(found)}; give an id")
     if not words(owner) or (not found and book.has_roster):
         raise ValueError(f"--owner: {owner!r} is not on the roster; add them to it")
-    _give(file, found[0] if found else book.add(Student(owner)))
+    file.owner = (found[0] if found else book.add(Student(owner))).key
 
 
 def identify(book: Gradebook) -> None:
     """Give each file that has no owner either one or a doubt."""
+    register = Register(book)
     for file in sorted(book.in_doubt, key=_weakness):
         try:
-            _give(file, _owner(file, book))
+            register.give(file, _owner(file, register))
         except DoubtError as doubt:
             file.doubt = str(doubt)
-    book.files = [
-        file
-        for i, file in enumerate(book.files)
-        if not any(_replaces(later, file) for later in book.files[i + 1 :])
-    ]
+    later: dict[str, list[File]] = defaultdict(list)
+    replaced = set()
+    for file in reversed(book.files):
+        if any(_replaces(other, file) for other in later[file.path]):
+            replaced.add(file)
+        later[file.path].append(file)
+    book.files = [file for file in book.files if file not in replaced]
 
 
 def _same_place(a: File, b: File) -> bool:
@@ -91,10 +106,7 @@ def _together(file: File, other: File) -> bool:
 
 def _share_a_home(a: File, b: File) -> bool:
     """Whether the two lie in one folder that can be a student's, of one batch of submissions."""
-    if not a.home or a.home != b.home:
-        return False
-    first, second = (PurePath(f.path).parts[: -len(PurePath(f.name).parts)] for f in (a, b))
-    return first == second
+    return bool(a.home) and a.home == b.home and home_of(a) == home_of(b)
 
 
 def _replaces(later: File, file: File) -> bool:
@@ -112,22 +124,14 @@ def _weakness(file: File) -> tuple[bool, ...]:
     return not stamp, not agrees, not signature.id, not signature.name, not file.sheets
 
 
-def _give(file: File, student: Student) -> None:
-    file.owner, file.doubt = student.key, ""
-    if file.stamp and not file.chosen:
-        student.accounts.setdefault(file.stamp.platform, file.stamp.account)
-    if not student.listed and not file.chosen:
-        student.id = student.id or file.signature.id
-
-
-def _owner(file: File, book: Gradebook) -> Student:
+def _owner(file: File, register: Register) -> Student:
     if file.stamp:
-        student = _by_account(file, file.stamp, book)
+        student = _by_account(file, file.stamp, register)
     elif file.signature:
-        student = _by_signature(file, book)
+        student = _by_signature(file, register)
     else:
-        student = _by_place(file, book)
-    for other in book.files_of(student):
+        student = _by_place(file, register)
+    for other in register.files_of(student) if file.signature else ():
         ids = (file.signature.id, other.signature.id)
         both_theirs = all(map(student.answers_to, ids))  # as a number and a user name are
         mine = file.signature._replace(id="") if both_theirs else file.signature
@@ -136,23 +140,26 @@ def _owner(file: File, book: Gradebook) -> Student:
     return student
 
 
-def _by_account(file: File, stamp: Stamp, book: Gradebook) -> Student:
+def _by_account(file: File, stamp: Stamp, register: Register) -> Student:
     signature, platform = file.signature, stamp.platform
-    found = [s for s in book.present if s.accounts.get(platform) == stamp.account]
-    free = [s for s in book.present if platform not in s.accounts]
+
+    def free(students: list[Student]) -> list[Student]:
+        return [student for student in students if platform not in student.accounts]
+
+    found = register.with_account(platform, stamp.account)
     if not found and platform == "blackboard":
-        found = [s for s in free if s.answers_to(stamp.account)]
+        found = free(register.answering_to(stamp.account))
     if not found:
-        found = [s for s in free if same(s.name, stamp.name)]
+        found = free(register.called(stamp.name))
         if len(found) != 1 or not found[0].listed:
-            signers = _signers(signature, found or free)
-            found = signers if signature and (signers or not book.has_roster) else found
-    if not found and not book.has_roster:
-        return book.add(Student(_name_of(stamp, signature)))
+            signers = _signers(signature, found or free(_candidates(signature, register)))
+            found = signers if signature and (signers or not register.has_roster) else found
+    if not found and not register.has_roster:
+        return register.add(_name_of(stamp, signature))
     student = _only(found, f"{platform.title()}'s account {stamp.account}")
-    others = _signers(signature, book.present) or [
-        other for other in book.present if same(other.name, signature.name)
-    ]
+    others = _signers(signature, _candidates(signature, register)) or register.called(
+        signature.name
+    )
     if others and student not in others:
         raise DoubtError(f"it came from the account of {student.name}, but another signed it")
     return student
@@ -168,6 +175,12 @@ def _name_of(stamp: Stamp, signature: Signature) -> str:
     return f"{stamp.name}_{stamp.account}".lstrip("_")
 
 
+def _candidates(signature: Signature, register: Register) -> list[Student]:
+    return list(
+        dict.fromkeys(register.answering_to(signature.id) + register.called(signature.name))
+    )
+
+
 def _signers(signature: Signature, students: list[Student]) -> list[Student]:
     """Those whom a signature fits, by its id or else by its name."""
     if by_id := [student for student in students if student.answers_to(signature.id)]:
@@ -175,21 +188,24 @@ def _signers(signature: Signature, students: list[Student]) -> list[Student]:
     return [s for s in students if same(s.name, signature.name) and not (s.id and signature.id)]
 
 
-def _by_signature(file: File, book: Gradebook) -> Student:
+def _by_signature(file: File, register: Register) -> Student:
     signature = file.signature
-    found, named = _signers(signature, book.present), _named_by_path(file, book)
+    found = register.answering_to(signature.id) or _signers(
+        signature, register.called(signature.name)
+    )
+    named = _named_by_path(file, register)
     if len(found) != 1 and len(named) == 1 and alike(named[0].name, signature.name):
         found = named if not found or named[0] in found else found
-    if not found and not book.has_roster:  # an earlier run may have named a row after its path
-        found = [s for s in _named_by_label(file, book) if _unsigned(s, book)]
+    if not found and not register.has_roster:  # an earlier run may have named a row after its path
+        found = [s for s in _named_by_label(file, register, signed=False) if _unsigned(s, register)]
         found = [s for s in found if file.home or s.carried]
         if found:
-            found[0].name = signature.name or found[0].name
-    if not book.has_roster and (found or not signature.id):
-        _refuse_namesakes(file, book)
-    if not found and not book.has_roster:
-        return book.add(Student(signature.name or signature.id))
-    if not found and (namesakes := [s for s in book.present if same(s.name, signature.name)]):
+            register.rename(found[0], signature.name or found[0].name)
+    if not register.has_roster and (found or not signature.id):
+        _refuse_namesakes(file, register)
+    if not found and not register.has_roster:
+        return register.add(signature.name or signature.id)
+    if not found and (namesakes := register.called(signature.name)):
         raise DoubtError(f"its name fits {_listed(namesakes)}, but its id does not")
     student = _only(found, "its signature")
     if signature.name and not alike(student.name, signature.name) and student.name != student.id:
@@ -199,16 +215,15 @@ def _by_signature(file: File, book: Gradebook) -> Student:
     return student
 
 
-def _unsigned(student: Student, book: Gradebook) -> bool:
-    return not any(file.signature or file.stamp for file in book.files_of(student))
+def _unsigned(student: Student, register: Register) -> bool:
+    return not any(file.signature or file.stamp for file in register.files_of(student))
 
 
-def _refuse_namesakes(file: File, book: Gradebook) -> None:
+def _refuse_namesakes(file: File, register: Register) -> None:
     """With no roster, two answers under one name may be two students'."""
-    for other in book.files:
+    for other in register.signed(file.signature.name):
         if (
             file.rivals(other)
-            and same(file.signature.name, other.signature.name)
             and not (file.signature.id and other.signature.id)
             and not _together(file, other)
             and (file.digest != other.digest or (file.home and other.home))
@@ -216,44 +231,51 @@ def _refuse_namesakes(file: File, book: Gradebook) -> None:
             raise DoubtError(f"{other.name} is signed with the same name: one student, or two?")
 
 
-def _by_place(file: File, book: Gradebook) -> Student:
-    if named := _named_by_path(file, book):
+def _by_place(file: File, register: Register) -> Student:
+    if named := _named_by_path(file, register):
         return _only(named, "its path")
-    beside = [other for other in book.files if _share_a_home(file, other)]
-    if housemates := [s for s in book.present if any(f.owner == s.key for f in beside)]:
+    if housemates := register.housemates(file):
         return _only(housemates, "its folder")
-    if book.has_roster:
+    if register.has_roster:
         raise DoubtError("its path names nobody on the roster")
-    for other in book.files:
-        if file.rivals(other) and same(file.label, other.label) and not _together(file, other):
+    for other in register.labelled(file.label) if file.sheets else ():
+        if file.rivals(other) and not _together(file, other):
             raise DoubtError(f"{other.name} has much the same name: one student, or two?")
-    if found := _named_by_label(file, book):
+    if found := _named_by_label(file, register):
         return _only(found, "its path")
     if not file.label:
         raise DoubtError("its path does not say whose it is")
-    return book.add(Student(file.label))
+    return register.add(file.label)
 
 
-def _named_by_label(file: File, book: Gradebook) -> list[Student]:
+def _named_by_label(file: File, register: Register, signed: bool = True) -> list[Student]:
     """The students with just the name of the file's label, or with a folder of that name."""
-    labels = [file.label] if file.label else file.places
-    owners = {f.owner for f in book.files if f.home and any(same(f.label, x) for x in labels)}
-    return [s for s in book.present if s.key in owners or any(same(s.name, x) for x in labels)]
+    found = []
+    for label in [file.label] if file.label else file.places:
+        found += register.called(label) + register.at_home_in(label, signed=False)
+        found += register.at_home_in(label, signed=True) if signed else []
+    return list(dict.fromkeys(found))
 
 
-def _named_by_path(file: File, book: Gradebook) -> list[Student]:
-    """The roster's students whose id, or else whose whole name, stands in the file's path."""
-    listed = [student for student in book.students if student.listed]
-    pieces = [*file.places, *(word for place in file.places for word in words(place))]
-    if by_id := [s for s in listed if any(len(p) > 3 and s.answers_to(p) for p in pieces)]:
-        return by_id
-    found = [
-        student
-        for student in listed
-        if any(same(student.name, piece) for piece in pieces)
-        or any(set(words(student.name)) <= set(words(place)) for place in file.places)
-    ]
-    return [s for s in found if not any(set(words(s.name)) < set(words(o.name)) for o in found)]
+def _named_by_path(file: File, register: Register) -> list[Student]:
+    """The roster's students whose id or whole name stands in the file's path, outside a date."""
+    if not register.has_roster:
+        return []
+    places = [dates.without(_BRIGHTSPACE.sub("", place)) for place in file.places]
+    pieces = [*places, *(word for place in places for word in words(place))]
+    by_id = [s for s in register.answering_to(*(p for p in pieces if len(p) > 3)) if s.listed]
+    found = [s for piece in pieces for s in register.called(piece) if s.listed]
+    for place in places:
+        # A name that holds a month or a weekday must stand together, unlike in "Bo Kim - April".
+        found += [s for s in register.listed_in(place) if dates.CALENDAR.isdisjoint(words(s.name))]
+        found += [s for part in _FIELDS.split(place) for s in register.listed_in(part)]
+    found = list(dict.fromkeys(found))
+    if both := [student for student in by_id if student in found]:
+        return both
+    found = [s for s in found if not any(set(words(s.name)) < set(words(o.name)) for o in found)]
+    numbers = [number for place in file.places for number in _BRIGHTSPACE.findall(place)]
+    # One student's id beside another's name settles nothing.
+    return by_id + ([s for s in found if any(map(s.answers_to, numbers))] or found)
 
 
 def _only(found: list[Student], evidence: str) -> Student:

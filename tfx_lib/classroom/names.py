@@ -38,10 +38,14 @@ def words(name: str) -> list[str]:
 
 def same(a: str, b: str) -> bool:
     """Whether two names are one, as "A, Student", "student a" and "astudent" are."""
-    first, second = words(a), words(b)
-    if not first or not second:
-        return False
-    return sorted(first) == sorted(second) or bool(_joined(first) & _joined(second))
+    return not set(spellings(a)).isdisjoint(spellings(b))
+
+
+@functools.cache
+def spellings(name: str) -> tuple[str, ...]:
+    """The keys under which to file a name: two are the `same` if they share one."""
+    parts = words(name)
+    return tuple(sorted({" ".join(sorted(parts)), *_joined(parts)})) if parts else ()
 
 
 def _joined(parts: list[str]) -> set[str]:
