@@ -1,6 +1,7 @@
-"""Time tfx-lib grade on a made-up class, and then on one student's corrected notebook.
+"""Time tfx-lib grade on a made-up class: confined and not, a regrade, and dry runs of two sizes.
 
-The targets, on two cores: 120 students in 5 minutes and 4 GB, and the regrade in 30 seconds.
+The targets: confined grading takes at most 1.3 of the unconfined time, and a dry run of 1,000
+notebooks at most 12 times that of 100.
 """
 
 import csv
@@ -33,8 +34,15 @@ def tfx_lib(*words: str | Path) -> tuple[float, float]:
     return time.perf_counter() - start, peak / 10**9
 
 
+def name_of(n: int) -> str:
+    return "Student " + "".join(chr(97 + int(digit)) * 2 for digit in f"{n:03}").title()
+
+
 def hand_in(assignment: Path, folder: Path, n: int, share: float) -> int:
-    """Write student `n`'s notebook, with about `share` of it answered. Returns its true total."""
+    """Write student `n`'s notebook, signed by name, with about `share` of it answered.
+
+    Returns its true total.
+    """
     (path,) = (assignment / "release").glob("*.ipynb")
     key = nbformat.read(assignment / "key" / path.name, as_version=4)
     right = {cell.id: cell.source for cell in key.cells if cell.id.startswith("answer")}
@@ -43,7 +51,7 @@ def hand_in(assignment: Path, folder: Path, n: int, share: float) -> int:
     for cell in answered:
         cell.source = f"{right[cell.id]}\n# {n}, {share}"  # equal notebooks are only run once
     (signature,) = (cell for cell in notebook.cells if cell.id == "name")
-    signature.source = f"**Your name:** Student {n}\n\n**Student ID:** {10000 + n}"
+    signature.source = f"**Your name:** {name_of(n)}\n\n**Student ID:** "
     nbformat.write(notebook, folder / f"{path.stem} ({n}).ipynb")
     return len(answered)
 
@@ -61,23 +69,38 @@ def verify(assignment: Path, expected: dict[str, int]) -> None:
 @click.option("--jobs", default=2, show_default=True)
 def main(count: int, chapter: str, jobs: int) -> None:
     with tempfile.TemporaryDirectory() as name:
-        assignment, submissions, roster = (Path(name, part) for part in ("hw", "in", "roster.csv"))
-        tfx_lib("assign", chapter, "--out", assignment, "--seed", "1")
-        submissions.mkdir()
-        roster.write_text("Name,ID\n" + "".join(f"Student {n},{10000 + n}\n" for n in range(count)))
-        expected = {f"Student {n}": hand_in(assignment, submissions, n, 0.8) for n in range(count)}
+        assigned = Path(name, "assigned")
+        tfx_lib("assign", chapter, "--out", assigned, "--seed", "1")
 
-        def measure(what: str, *options: str) -> None:
-            options = ("--roster", str(roster), "--jobs", str(jobs), *options)
-            seconds, memory = tfx_lib("grade", assignment, submissions, *options)
-            click.echo(f"{what}: {seconds:.0f} s, {memory:.1f} GB")
+        def a_class(size: int) -> tuple[Path, dict[str, int]]:
+            (folder := Path(name, f"in-{size}")).mkdir(exist_ok=True)
+            lines = [f"{name_of(n)},{10000 + n}" for n in range(size)]
+            folder.with_suffix(".csv").write_text("\n".join(["Name,ID", *lines]))
+            return folder, {name_of(n): hand_in(assigned, folder, n, 0.8) for n in range(size)}
 
-        measure("dry run", "--dry-run")
-        measure(f"{count} submissions of chapter {chapter}, {jobs} at a time")
-        verify(assignment, expected)
-        expected["Student 0"] = hand_in(assignment, submissions, 0, 1)
-        measure("regrade of one")
-        verify(assignment, expected)
+        def measure(what: str, into: str, folder: Path, *options: str) -> float:
+            shutil.copytree(assigned, Path(name, into), dirs_exist_ok=True)
+            options = ("--roster", str(folder.with_suffix(".csv")), "--jobs", str(jobs), *options)
+            seconds, memory = tfx_lib("grade", Path(name, into), folder, *options)
+            click.echo(f"{what}: {seconds:.1f} s, {memory:.1f} GB")
+            return seconds
+
+        submissions, expected = a_class(count)
+        times: dict[str, float] = {"confined": 0, "unconfined": 0}
+        for i, way in enumerate(["confined", "unconfined", "unconfined", "confined"]):
+            options = ["--unconfined"] * (way == "unconfined")
+            times[way] += measure(f"{count} submissions, {way}", f"hw{i}", submissions, *options)
+            verify(Path(name, f"hw{i}"), expected)
+        click.echo(f"confined against unconfined: {times['confined'] / times['unconfined']:.2f}")
+
+        expected[name_of(0)] = hand_in(assigned, submissions, 0, 1)
+        measure("regrade of one", "hw0", submissions)
+        verify(Path(name, "hw0"), expected)
+        small, large = (
+            measure(f"dry run of {size}", "dry", a_class(size)[0], "--dry-run")
+            for size in (100, 1000)
+        )
+        click.echo(f"1,000 against 100: {large / small:.1f}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -33,6 +34,8 @@ from tests.classroom.making import (
 from tfx_lib.classroom import assignment
 from tfx_lib.course import notebooks
 from tfx_lib.exercises import catalogue
+from tfx_lib.exercises.exercise import draw
+from tfx_lib.exercises.judging import judge
 
 
 def assigned(tmp_path, *words):
@@ -67,6 +70,7 @@ def test_release_holds_no_answers_and_no_seed(path, tmp_path, capsys):
 
 @pytest.mark.slow
 def test_layers_and_a_training_step_are_graded_by_their_behaviour(tmp_path):
+    """Confined, as always. The check of 6.7 trains a Keras model."""
     assert run("assign", "2.6", "5.6", "6.7", "C.3", "--out", tmp_path / "hw").exit_code == 0
     sheets = assignment.load(tmp_path / "hw")
     assert sum(bool(catalogue.find(sheet.tasks[0].name).behaviour) for sheet in sheets) == 3
@@ -88,13 +92,46 @@ def test_layers_and_a_training_step_are_graded_by_their_behaviour(tmp_path):
     assert "Exercise 2.6: Not yet" in notes and "the numbers are right, but" in notes
 
 
-def test_seed_changes_the_numbers_and_the_check_keeps_the_answer_back(homework, tmp_path, capsys):
-    _, release, key = assigned(tmp_path, light_chapter(tmp_path), "--seed", 8)
-    cell(release, "answer", homework.hand).source = homework.right(homework.hand)
-    execute(release)
-    said = capsys.readouterr().out
-    assert "✗ Not yet" in said
-    assert cell(key, "answer", homework.hand).source.partition("0.")[2][:2] not in said
+def test_each_assignment_draws_its_own_numbers_and_never_the_books_answer(tmp_path):
+    seeds = []
+    for n in range(12):  # these two have few answers, so many seeds draw the book's
+        assert run("assign", "2.5", "7.1", "--out", tmp_path / str(n)).exit_code == 0
+        for task in assignment.tasks_of(assignment.load(tmp_path / str(n))):
+            exercise = catalogue.find(task.name)
+            public = exercise.expected(**draw(exercise, 0, 1)[0])
+            assert judge(exercise, public, task.seed).status == "wrong"
+        seeds.append(task.seed)
+    assert len(set(seeds)) == len(seeds)
+
+
+def test_the_release_checks_only_the_form_of_an_answer_by_hand(homework, capsys):
+    def said(answer):
+        execute(homework.answered(hand=answer))
+        return re.sub(r"answer = .*", "", capsys.readouterr().out)
+
+    right, wrong = said(homework.right(homework.hand)), said("answer_3_1 = [1, 0, 0, 0]")
+    assert right == wrong and "Recorded" in right and "book's own exercise 3.1" in right
+    assert "a list of numbers is wanted" in said("answer_3_1 = '0.1, 0.9'")
+    assert "masked_row" not in json.dumps(homework.blank())
+
+
+@pytest.mark.slow
+def test_a_notebook_of_another_seed_is_held_back(homework, hw, tmp_path):
+    for seed in (7, 8):
+        words = light_chapter(tmp_path), "--seed", seed, "--out", tmp_path / str(seed)
+        assert run("assign", *words).exit_code == 0
+    files = {f"seed {n}.ipynb": Homework(tmp_path / str(n)).answered() for n in (7, 8)}
+    said = grade(hw, write_folder(tmp_path / "in", files)).stderr
+    assert totals(hw) == {"seed 7": "2", "seed 8": ""} and "exercise 3.1 has other numbers" in said
+    assert rows(hw)["seed 8"]["exercise 3.4"] == ""
+
+
+def test_a_read_only_folder_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(
+        os, "access", lambda path, mode: path != tmp_path
+    )  # root may write anywhere
+    result = run("assign", "1.1", "--out", tmp_path / "new" / "hw")
+    assert result.exit_code == 1 and f"{tmp_path} is read-only" in result.stderr
 
 
 def test_the_last_cell_shows_points_and_verdicts(tmp_path, capsys):
@@ -106,7 +143,7 @@ def test_the_last_cell_shows_points_and_verdicts(tmp_path, capsys):
     cell(release, "answer", hand).source = cell(key, "answer", hand).source
     execute(release)
     said = capsys.readouterr().out
-    assert "✓ Exercise 3.1 (points: 0): Passed." in said
+    assert "✓ Exercise 3.1 (points: 0): Recorded" in said
     assert "○ Exercise 3.4 (points: 2.5): Not attempted" in said
 
 
@@ -245,7 +282,7 @@ def test_assign_never_overwrites(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ('"format": 3', '"format": 4', "needs a newer tfx_lib"),
+        ('"format": 4', '"format": 5', "needs a newer tfx_lib"),
         ('"points": 1', '"points": "two"', "points must be a number"),
         ('"tasks"', "tasks", "is damaged"),
     ],

@@ -36,6 +36,7 @@ found = catalogue.find("masked_row")
 answer_3_1 = found.expected(**exercise.draw(found, 7, 1)[0])
 """
 COLAB = "from google.colab import drive\ndrive.mount('/content/drive')\n"
+ONLY_AT_HOME = "%matplotlib widget\nname = input()\n!dir\nopen('C:/notes.txt')\n"
 SCRIPT = "<script>alert(1)</script>"
 
 
@@ -80,12 +81,20 @@ def others(h):
     on_top, as_text = h.blank(), h.answered()
     on_top["cells"].insert(3, code(h.right(function).partition("\n")[2]))
     cell(as_text, "answer", function)["cell_type"] = "markdown"
+    guesses = h.answered()
+    guessing = "for guess in [answer_3_1] * 30 + [[1, 0, 0, 0]]: homework.check('3.1', guess)"
+    insert(guesses, cell(guesses, "check", hand), code(guessing))
+    at_home = h.answered(
+        hand=ONLY_AT_HOME + h.right(hand), function=ONLY_AT_HOME + h.right(function)
+    )
     hungry = h.defining("held = np.ones(10**8)\n    while True: pass")
     loop = h.defining("while True: print('again')")
     return {
         "perfect": (h.answered(), "1", "1", ""),
         "王伟": (stripped(h.answered("王伟")), "1", "1", ""),
         "colab": (colab, "1", "1", ""),
+        "at home": (at_home, "1", "1", "raised"),
+        "guesses": (guesses, "0", "1", "Not yet: "),
         "blank": (h.blank(), "0", "0", "Not attempted"),
         "wrong": (h.half(), "1", "0", "Not yet: "),
         SCRIPT: (h.answered(function=h.defining(f"return 0  # {SCRIPT}")), "1", "0", "Not yet: "),

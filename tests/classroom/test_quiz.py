@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.classroom.making import CHAPTERS, cell, execute, grade, rows, run, signed, write_folder
-from tfx_lib.classroom import assignment, quick, quiz
+from tfx_lib.classroom import assignment, forms, quick, quiz
 from tfx_lib.classroom.picking import pick
 from tfx_lib.course import notebooks
 
@@ -105,3 +105,36 @@ def test_quick_questions_are_assigned_and_graded(tmp_path, capsys):
     table, first = rows(hw), picked.parts[0]
     assert (table["right"]["total"], table["wrong"]["total"]) == ("4", "0")
     assert first.reasons[first.right - 1] in table["wrong"]["notes"]
+
+
+@pytest.mark.parametrize(
+    ("typed", "letter"),
+    [
+        *((text, "B") for text in ["b", " B ", "B.", "(B)", "Ｂ", "（Ｂ）", "b)", "**B.**", ["B"]]),
+        *((text, "B") for text in ["B. The keys", "Answer: b", "答案：B", "选B", "B。"]),
+        *((text, None) for text in ["", "AB", "A or B", "A, B", "A. B.", "keys", 2, ["A", "B"]]),
+    ],
+)
+def test_a_letter_is_read_as_people_type_it(typed, letter):
+    assert forms.letter(typed) == letter
+
+
+@pytest.mark.slow
+def test_a_choice_counts_as_it_is_labelled_and_another_order_is_held_back(tmp_path, capsys):
+    def answered(seed, form):
+        if not (tmp_path / str(seed)).exists():
+            assert (
+                run("assign", "3.Q1", "--seed", seed, "--out", tmp_path / str(seed)).exit_code == 0
+            )
+        book = json.loads((tmp_path / f"{seed}/key/03-masking.ipynb").read_bytes())
+        answer = cell(book, "answer", assignment.load(tmp_path / str(seed))[0].tasks[0])
+        answer["source"] = re.sub(r'"([A-H])"', form, "".join(answer["source"]))
+        return book
+
+    books = {"dot": answered(1, r'"\1."'), "z": answered(1, '"Z"'), "other": answered(3, r'"\1"')}
+    execute(books["z"])
+    assert "give one of the letters A, B, C" in capsys.readouterr().out
+    grade(tmp_path / "1", write_folder(tmp_path / "in", {f"{n}.ipynb": books[n] for n in books}))
+    table = rows(tmp_path / "1")
+    assert {name: table[name]["total"] for name in table} == {"dot": "1", "z": "0", "other": ""}
+    assert table["other"]["notes"].startswith("Exercise 3.Q1: Held back")

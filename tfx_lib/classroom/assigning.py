@@ -1,22 +1,26 @@
 """Writing an assignment: what the students get, the answer key, and what `grade` needs."""
 
+import os
+import secrets
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tfx_lib._support.progress import Report, note
-from tfx_lib.classroom import assignment, exam, handout, items, quiz
+from tfx_lib.classroom import assignment, exam, handout, items, quiz, variants
 from tfx_lib.classroom.assignment import Sheet
 from tfx_lib.classroom.gradebook import Student
 from tfx_lib.classroom.picking import Picked, pick
 from tfx_lib.course import setup_cell, wheel
+from tfx_lib.course.notebooks import ExerciseCells
 from tfx_lib.editions.phrasebook import Phrasebook
+from tfx_lib.exercises import catalogue
 
 
 def assign(
     words: list[str],
     out: Path,
-    seed: int = 0,
+    seed: int | None = None,
     language: str = "en",
     points: Mapping[str, float] | None = None,
     report: Report = note,
@@ -27,10 +31,16 @@ def assign(
     """Write the exercises that `words` name into `out`, which must be new or empty.
 
     `form` is "homework", "exam" or "paper". The last two have a variant for each of `students`.
+    With no `seed`, one is drawn.
     """
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise FileExistsError(f"{out} already exists and is not an empty folder; name a new one")
+    nearest = next(folder for folder in (out, *out.resolve().parents) if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        cause = "read-only" if nearest.is_dir() else "a file"
+        raise PermissionError(f"cannot write {out}: {nearest} is {cause}; name another folder")
     picks = pick(words)
+    seed = _fresh_seed(picks) if seed is None else seed
     worth = _points([number for picked in picks for number in picked.numbers], points or {})
     for picked in picks:
         if picked.left_out:
@@ -44,7 +54,9 @@ def assign(
     out = out.resolve()
     files |= quiz.files(out.name, picks, language, worth)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=out.parent, prefix=".draft-") as folder:
+    with tempfile.TemporaryDirectory(
+        dir=out if out.exists() else out.parent, prefix=".draft-"
+    ) as folder:
         draft = Path(folder) / "assignment"
         for name, content in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
@@ -59,6 +71,16 @@ def assign(
         else:
             draft.rename(out)
     return sheets
+
+
+def _fresh_seed(picks: list[Picked]) -> int:
+    """A secret seed, under which no exercise by hand has the answer that the book gives away."""
+    names = [p.name for picked in picks for p in picked.parts if isinstance(p, ExerciseCells)]
+    by_hand = [e for e in map(catalogue.everything().get, names) if e and e.by_hand]
+    while True:
+        seed = 1 + secrets.randbelow(2**32 - 1)
+        if not any(variants.share_an_answer(exercise, seed, 0) for exercise in by_hand):
+            return seed
 
 
 def _homework(

@@ -10,7 +10,7 @@ from typing import Any
 from tfx_lib.editions.phrasebook import LANGUAGES
 
 FILE = "assignment.json"
-FORMAT = 3
+FORMAT = 4  # since 4, a release holds no check of an exercise by hand
 UNSEEN = 2**32  # format 1 added this to the class's seed to draw the hidden inputs
 
 
@@ -89,7 +89,7 @@ def load(folder: Path) -> list[Sheet]:
         raise ValueError(f"{folder} has no {FILE}; name the folder that tfx-lib assign wrote")
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] in (1, 2, FORMAT):
+        if stored["format"] in (1, 2, 3, FORMAT):
             return [_sheet(dict(sheet), stored["format"]) for sheet in stored["sheets"]]
     except (ValueError, KeyError, TypeError, SyntaxError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None

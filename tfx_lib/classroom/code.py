@@ -4,6 +4,7 @@ import ast
 import functools
 import symtable
 import warnings
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -71,6 +72,16 @@ def last_call(source: str, function: str, n_argument: int) -> tuple[str, list[st
                     before = "\n".join(source.split("\n")[: statement.lineno - 1])
                     return before, [ast.get_source_segment(source, a) or "" for a in arguments]
     raise ValueError(f"a cell that should call {function} does not: {source[:60]!r}")
+
+
+def calls_of(function: str, source: str) -> Iterator[tuple[str, dict[str, str]]]:
+    """Of each call that stands alone in a cell, its first argument, a string, and its keywords."""
+    with suppress(SyntaxError, ValueError):
+        for statement in ast.parse(source).body:
+            match statement:
+                case ast.Expr(ast.Call(called, [ast.Constant(str(first)), *_], keywords)):
+                    if ast.unparse(called) == function:
+                        yield first, {str(word.arg): ast.unparse(word.value) for word in keywords}
 
 
 def used_names(expression: str) -> set[str]:

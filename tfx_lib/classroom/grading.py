@@ -1,13 +1,14 @@
 """Grading notebooks: a mark and a reason for every exercise, whoever handed it in."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from pathlib import Path
 
 from tfx_lib.classroom import matching
 from tfx_lib.classroom.assignment import Sheet, Task
 from tfx_lib.classroom.code import defined_names
 from tfx_lib.classroom.gradebook import Mark, Outcome
-from tfx_lib.classroom.kernel import Kernels, Run, Try, kernels
+from tfx_lib.classroom.kernel import Kernels, Run, Try
 from tfx_lib.classroom.matching import Cell, Step
 from tfx_lib.editions import _
 
@@ -15,11 +16,16 @@ _RANK = {"passed": 3, "lost": 2, "wrong": 1, "not attempted": 0}
 
 
 def grade(
-    work: dict[str, tuple[Sheet, list[Cell]]], jobs: int, seconds: float, confined: bool
+    work: dict[str, tuple[Sheet, list[Cell]]],
+    jobs: int,
+    seconds: float,
+    confined: bool,
+    private: Sequence[Path] = (),
 ) -> Generator[tuple[str, Outcome], None, None]:
     """Each notebook's key and outcome as soon as it is known, `jobs` notebooks at a time."""
     sheets = list({sheet.stem: sheet for sheet, _cells in work.values()}.values())
-    with kernels(sheets, seconds) as running, ThreadPoolExecutor(jobs) as pool:
+    running = Kernels(sheets, seconds, confined, private)
+    with ThreadPoolExecutor(jobs) as pool:
         try:
             keys = {pool.submit(_notebook, *item, running): key for key, item in work.items()}
             for future in as_completed(keys):
@@ -55,6 +61,14 @@ def _notebook(sheet: Sheet, cells: list[Cell], running: Kernels) -> Outcome:
     for task in exercises:
         marks[task.number], more = _mark(task, sheet, steps, run)
         notes += more
+    if other := matching.drawn_otherwise(sheet, cells):
+        why = _(
+            "Held back: exercise {1} has other numbers or choices here than in this assignment. "
+            "The notebook may be another class's.",
+            ", ".join(other),
+        )
+        marks |= {task.number: Mark(None, why, marks[task.number].source) for task in exercises}
+        warnings.append(why)
     causes = {i: _("raised {1}", _line(error)) for i, error in run.raised.items()} | run.lost
     notes += [_("Cell {1} {2}.", steps[i].position, cause) for i, cause in sorted(causes.items())]
     stopped = run.lost or any(one.status == "lost" for one in run.tries.values())

@@ -154,6 +154,11 @@ def _advice(words: Phrasebook) -> list[str]:
         ),
         words.shared(
             "text",
+            "For an exercise by hand or a quick question, the check only records your answer and "
+            "looks at its form. The last answer that you check is the one that is marked.",
+        ),
+        words.shared(
+            "text",
             "**What is graded is what passes its check when this notebook runs from top to "
             "bottom.** A function is then also tried on hidden inputs. Before you hand this file "
             "in, restart the kernel and run all cells: the last one shows what the grader sees.",

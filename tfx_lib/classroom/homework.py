@@ -6,6 +6,7 @@ import sys
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from tfx_lib.classroom import forms
 from tfx_lib.editions import _
 from tfx_lib.exercises import Exercise, catalogue
 from tfx_lib.exercises.exercise import Inputs, draw
@@ -19,6 +20,9 @@ class _Item:
     variable: str
     exercise: Exercise | None  # None: it is marked after it is handed in
     written: bool
+    numbers: str
+    form: str
+    practice: str
     verdicts: dict[tuple[str, int], Verdict] = field(default_factory=dict)  # by cell and line
 
 
@@ -38,8 +42,15 @@ class Homework:
         inputs: Inputs | None = None,
         example: dict[str, Any] | None = None,
         written: bool = False,
+        numbers: str = "",
+        form: str = forms.ANY,
+        practice: str = "",
     ) -> None:
-        """Add an exercise of the `book`, or one that knows the result of a single `example`."""
+        """Add an exercise of the `book`, or one that knows the result of a single `example`.
+
+        One that is worked by hand has only its `numbers`, the `form` of its answer, and the number
+        of the book's exercise on which to `practice`.
+        """
         exercise = catalogue.find(book) if book else None
         if example:
             options = dict(example)
@@ -52,12 +63,12 @@ class Homework:
                 mistakes={},
                 later_mistakes={**exercise.mistakes, **exercise.later_mistakes},
             )
-        self._items[number] = _Item(points, variable, exercise, written)
+        self._items[number] = _Item(points, variable, exercise, written, numbers, form, practice)
 
     def given(self, number: str) -> None:
         """Print the numbers for an exercise that is worked by hand."""
-        if exercise := self._item(number).exercise:
-            print(describe(draw(exercise, 0, 1)[0]))
+        item = self._item(number)
+        print(describe(draw(item.exercise, 0, 1)[0]) if item.exercise else item.numbers)
 
     def check(self, number: str, answer: Any) -> None:
         """Say whether `answer` passes, is not attempted yet, or what is wrong with it."""
@@ -100,13 +111,26 @@ def _judge(item: _Item, answer: Any) -> Verdict:
     # Only whether there is an answer can be told here.
     if judge(Exercise(name="blank", by_hand=not callable(answer)), answer)[0] == "not attempted":
         return Verdict("not attempted", _("Not attempted yet."))
+    if fault := forms.fault(item.form, answer):
+        return Verdict("wrong", _("Not yet: {1}", fault))
+    read = forms.letter(answer) if item.form.isupper() else answer
     later = _("Recorded, not checked: it is marked after you hand it in.")
-    return Verdict("passed", f"{later} {briefly({'answer': answer})}".strip())
+    lines = [f"{later} {briefly({'answer': read})}".strip()]
+    if item.practice:
+        lines.append(
+            _(
+                "To practise, do the book's own exercise {1}, whose check names your mistake.",
+                item.practice,
+            )
+        )
+    return Verdict("passed", "\n".join(lines))
 
 
 def _best(item: _Item, variables: dict[str, Any]) -> Verdict:
     """The verdict that counts. An exercise that has not passed is tried once more, as it stands."""
     verdicts = list(item.verdicts.values())
+    if not item.exercise and (given := [v for v in verdicts if v.status != "not attempted"]):
+        return given[-1]
     if item.variable in variables and all(v.status != "passed" for v in verdicts):
         verdicts.insert(0, _judge(item, variables[item.variable]))
     verdicts.insert(0, Verdict("not attempted", _("Not attempted yet.")))

@@ -5,7 +5,7 @@ import secrets
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from tfx_lib.classroom import code, quick
+from tfx_lib.classroom import code, forms, quick
 from tfx_lib.classroom.assignment import Task
 from tfx_lib.classroom.hidden import examine, exercise_of
 from tfx_lib.classroom.labels import WRITTEN_LINES, Label
@@ -71,7 +71,8 @@ def _quick(question: Quick, seed: int, words: Phrasebook, points: float) -> Item
     lettered = zip(quick.LETTERS, order, strict=False)
     choices = "\n\n".join(f"**{letter}.** {question.choices[i]}" for letter, i in lettered)
     right = f'{answer} = "{exercise.expected(order)}"'
-    return Item(task, question.text, "", right, question.reasons[question.right], {}, choices)
+    shown = {"form": quick.LETTERS[: len(order)]}
+    return Item(task, question.text, "", right, question.reasons[question.right], shown, choices)
 
 
 def _exercise(picked: Picked, cells: ExerciseCells, seed: int, points: float) -> Item:
@@ -84,18 +85,16 @@ def _exercise(picked: Picked, cells: ExerciseCells, seed: int, points: float) ->
     own = "variable" in cells.check.metadata
     definition = "\n".join([imports, *picked.tagged("definition")]) if own else None
     exercise = exercise_of(cells.name, definition)
-    seed = seed if exercise.by_hand or own else 0  # the release holds no seed, only numbers
+    # The release holds no seed, only numbers, and a `behaviour` is run in the student's process.
+    seed = seed if exercise.by_hand or (own and not exercise.behaviour) else 0
     inputs = draw(exercise, seed, 1)[0]
 
-    given = ""
-    if own:
-        shown = _example(exercise, inputs)
-        if exercise.by_hand:
-            given = "\n".join(f"print({line!r})" for line in describe(inputs).split("\n"))
-    elif exercise.by_hand:
-        shown, given = {"book": cells.name, "inputs": inputs}, f'homework.given("{number}")'
+    given = f'homework.given("{number}")'
+    if exercise.by_hand:  # a check that gave a verdict could be searched
+        form = forms.of(exercise.expected(**copy.deepcopy(inputs)))
+        shown = {"numbers": describe(inputs), "form": form, "practice": number * (not own)}
     else:
-        shown = {"book": cells.name}
+        shown = _example(exercise, inputs) if own else {"book": cells.name}
     task = Task(
         number,
         cells.title,
@@ -108,7 +107,7 @@ def _exercise(picked: Picked, cells: ExerciseCells, seed: int, points: float) ->
         names=names,
         seed=seed,
         hidden_seed=secrets.randbits(52),
-        blind=not shown,
+        blind=exercise.by_hand or not shown,
     )
 
     if exercise.by_hand:
@@ -132,8 +131,8 @@ def _exercise(picked: Picked, cells: ExerciseCells, seed: int, points: float) ->
 
 def _example(exercise: Exercise, inputs: Inputs) -> dict[str, Any]:
     """What the release shows of an instructor's exercise: a problem and its result, or nothing."""
-    if exercise.by_hand or exercise.behaviour or exercise.canonical:
-        return {}  # one result would give the answer away, or reject others that are right
+    if exercise.behaviour or exercise.canonical:
+        return {}  # one result would reject others that are right
     result = exercise.expected(**copy.deepcopy(inputs))
     example = {"result": result, "tolerance": exercise.tolerance, "forbidden": exercise.forbidden}
     shown = {"inputs": inputs, "example": example}

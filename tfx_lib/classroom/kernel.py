@@ -1,20 +1,18 @@
-"""Running a notebook in a process of its own, under limits of time and memory."""
+"""Running a notebook and its examiner, each in a process, under limits of time and memory."""
 
 import json
-import multiprocessing
-import os
-import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
-from tfx_lib.classroom import code, session
+from tfx_lib.classroom import code, examiner, processes, proof, session
 from tfx_lib.classroom.assignment import Sheet
 from tfx_lib.classroom.matching import Step
 from tfx_lib.editions import _
@@ -24,22 +22,6 @@ OPENING_SECONDS = 180  # for importing TensorFlow, which is not the student's ti
 WAITING = 5  # a cell that sleeps uses no processor, and gets this many times its limit by the clock
 TRAINING = 10  # a check that trains a model gets this many times the limit
 SPARE_RESTARTS = 3  # beyond one for each exercise
-_ENVIRONMENT = {
-    # One thread a notebook, so that processor time means the same on every machine.
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "CUDA_VISIBLE_DEVICES": "-1",
-    "MPLBACKEND": "agg",
-    "PYTHONHASHSEED": "0",
-    # A "%pip install" left over from Colab should not change the instructor's packages.
-    "PIP_DRY_RUN": "1",
-    "PIP_NO_INDEX": "1",
-}
-# On Linux each notebook is forked from a process that has done the imports. Elsewhere a fork is
-# missing or unsafe, and each notebook imports for itself.
-_PROCESSES: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
 
 
 class Try(NamedTuple):
@@ -63,9 +45,19 @@ class Run:
 class Kernels:
     """Runs notebooks, from any number of threads, until it is stopped."""
 
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
+    def __init__(
+        self, sheets: list[Sheet], seconds: float, confined: bool, private: Sequence[Path]
+    ) -> None:
+        """If `confined`, first prove that a notebook is, and cannot read what is `private`."""
+        self.seconds, self.confined = seconds, confined
         self.stopped = threading.Event()
+        modules = [name for s in sheets for cell in s.opening for name in code.modules(cell)]
+        modules += [session.__name__, examiner.__name__, proof.__name__]
+        if confined:
+            proof.refuse_if_unable(private)
+        processes.preload(modules + confined * ["py_landlock", "pyseccomp"])
+        if confined:
+            proof.prove(private)
 
     def run(self, sheet: Sheet, steps: list[Step]) -> Run:
         """After a cell or a test loses the process, a new one runs the notebook without it."""
@@ -79,18 +71,27 @@ class Kernels:
             }
             blind = {task.number for task in sheet.tasks if task.blind}
             passed = {number for (_i, number), t in run.tries.items() if t.status == "passed"}
-            with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-                job = session.Job(sheet, left, passed - blind, set(run.tries), folder)
-                with _started(job) as (process, pipe):
-                    if self._follow(process, pipe, run):
-                        return run
+            if self._run_once(examiner.Job(sheet, left, passed - blind, set(run.tries)), run):
+                return run
         raise RuntimeError(_("too many of its cells ended the kernel or passed a limit."))
 
-    def _follow(self, process: psutil.Process | None, pipe: Any, run: Run) -> bool:
-        """Record the events of one process, and say whether it reached the end."""
+    def _run_once(self, job: examiner.Job, run: Run) -> bool:
+        (ours, to_us), (to_examiner, to_session) = processes.pipe(), processes.pipe()
+        with (
+            ours,
+            tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            processes.started(session.run, to_examiner, folder, self.confined) as first,
+            processes.started(
+                examiner.run, job, to_us, to_session, [p.pid for p in first]
+            ) as second,
+        ):
+            return self._follow(first + second, ours, run)
+
+    def _follow(self, pair: list[psutil.Process], pipe: Any, run: Run) -> bool:
+        """Record the events of one try, and say whether it reached the end."""
         step, testing, seconds = -1, "", float(OPENING_SECONDS)
         while True:
-            match self._next_event(process, pipe, seconds):
+            match self._next_event(pair, pipe, seconds):
                 case ["step", index]:
                     step, seconds = index, self.seconds
                 case ["testing", number, trains]:
@@ -112,12 +113,12 @@ class Kernels:
                 case ["done"]:
                     return True
 
-    def _next_event(self, process: psutil.Process | None, pipe: Any, seconds: float) -> list[Any]:
+    def _next_event(self, pair: list[psutil.Process], pipe: Any, seconds: float) -> list[Any]:
         """The limit counts processor time, so a busy machine costs a student nothing."""
         started, used_before = time.monotonic(), None
         try:
             while not pipe.poll(0.1) and not self.stopped.is_set():
-                used, memory = _usage(process)
+                used, memory = _usage(pair)
                 used_before = used if used_before is None else used_before
                 if used - used_before > seconds or time.monotonic() - started > WAITING * seconds:
                     return ["lost", _("ran past the time limit of {1} s", format(seconds, "g"))]
@@ -130,49 +131,13 @@ class Kernels:
             return ["lost", _("ended the kernel")]
 
 
-@contextmanager
-def kernels(sheets: list[Sheet], seconds: float) -> Iterator[Kernels]:
-    """Processes that start within this block get the grading environment."""
-    modules = [name for s in sheets for cell in s.opening for name in code.modules(cell)]
-    _PROCESSES.set_forkserver_preload(["tfx_lib", *modules, session.__name__])
-    before = dict(os.environ)
-    os.environ.update(_ENVIRONMENT)
-    try:
-        yield Kernels(seconds)
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
-@contextmanager
-def _started(job: session.Job) -> Iterator[tuple[psutil.Process | None, Any]]:
-    ours, theirs = _PROCESSES.Pipe(duplex=False)
-    child, process = _PROCESSES.Process(target=session.run, args=(job, theirs)), None
-    with ours:
-        with theirs:
-            child.start()
-        try:
+def _usage(pair: list[psutil.Process]) -> tuple[float, int]:
+    """Processor time together, and the memory of the one that has more, as they share most."""
+    seconds, memories = 0.0, [0]
+    for process in pair:
+        memories.append(0)
+        for member in processes.family([process]):
             with suppress(psutil.Error):
-                process = psutil.Process(child.pid)
-            yield process, ours
-        finally:
-            for member in _family(process):
-                with suppress(psutil.Error):
-                    member.kill()
-            child.join()
-
-
-def _family(process: psutil.Process | None) -> list[psutil.Process]:
-    try:
-        return [process, *process.children(recursive=True)] if process else []
-    except psutil.Error:
-        return []
-
-
-def _usage(process: psutil.Process | None) -> tuple[float, int]:
-    seconds, memory = 0.0, 0
-    for member in _family(process):
-        with suppress(psutil.Error):
-            seconds += sum(member.cpu_times()[:2])
-            memory += member.memory_info().rss
-    return seconds, memory
+                seconds += sum(member.cpu_times()[:2])
+                memories[-1] += member.memory_info().rss
+    return seconds, max(memories)

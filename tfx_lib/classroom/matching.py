@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from tfx_lib.classroom.assignment import Sheet, Task
-from tfx_lib.classroom.code import defined_names
-from tfx_lib.classroom.labels import WRITTEN, Label
+from tfx_lib.classroom.code import calls_of, defined_names
+from tfx_lib.classroom.labels import STATEMENT, WRITTEN, Label
 from tfx_lib.editions import _
 
 _BOOK_SOLUTION = re.compile(r"# Solution\b.*^check\(\s*\"", re.DOTALL | re.MULTILINE)
@@ -97,6 +97,34 @@ def altered(sheet: Sheet, cells: list[Cell]) -> list[str]:
     text = "".join("".join(cell.source for cell in cells).split())
     numbers = [pair for variant in sheet.variants for pair in variant.numbers.items()]
     return [number for number, shown in numbers if "".join(shown.split()) not in text]
+
+
+def drawn_otherwise(sheet: Sheet, cells: list[Cell]) -> list[str]:
+    """The exercises that homework shows with what another seed drew. An exam has a code."""
+    if sheet.variants:
+        return []
+    ours, theirs = _drawn([*sheet.opening, sheet.text]), _drawn([cell.source for cell in cells])
+    differing = {key[0] for key in ours.keys() & theirs.keys() if ours[key] != theirs[key]}
+    return [task.number for task in sheet.tasks if task.number in differing]
+
+
+def _drawn(sources: list[str]) -> dict[tuple[str, str], str]:
+    """By exercise, its numbers as the release holds them, and the letter of each of its choices."""
+    found, number = {}, ""
+    for source in sources:
+        if "homework = Homework()" in source:
+            for first, options in calls_of("homework.add", source):
+                found |= {
+                    (first, name): options[name] for name in {"numbers", "inputs"} & {*options}
+                }
+        for line in source.split("\n"):
+            if heading := STATEMENT.match(line):
+                number = heading["number"]
+            elif ".Q" in number and (
+                choice := re.fullmatch(r"\*\*([A-Z])\.\*\* (.+)", line.strip())
+            ):
+                found[number, choice[2]] = choice[1]
+    return found
 
 
 def _places(sheet: Sheet, cells: list[Cell]) -> list[Label]:

@@ -48,6 +48,11 @@ def _different(task: Task, count: int, rng: random.Random) -> list[int]:
     return seeds or [seed]
 
 
+def share_an_answer(exercise: Exercise, seed: int, other_seed: int) -> bool:
+    """Whether one answer could pass under both seeds."""
+    return same(_answer(exercise, seed), _answer(exercise, other_seed), 2 * exercise.tolerance)
+
+
 def _answer(exercise: Exercise, seed: int) -> Any:
     inputs = draw(exercise, seed, 1)[0]
     answer = exercise.expected(**copy.deepcopy(inputs))

@@ -25,7 +25,7 @@ def _points(texts: tuple[str, ...]) -> dict[str, float]:
 @click.command()
 @click.argument("what", nargs=-1, required=True, metavar="CHAPTER...")
 @click.option("--out", required=True, type=Path, metavar="DIR", help="A new folder to write.")
-@click.option("--seed", default=0, type=SEED, help="Gives this class its own numbers.")
+@click.option("--seed", type=SEED, help="Draws the same numbers again.  [default: a new one]")
 @click.option(
     "--points",
     multiple=True,
@@ -40,7 +40,7 @@ def _points(texts: tuple[str, ...]) -> dict[str, float]:
 def assign(
     what: tuple[str, ...],
     out: Path,
-    seed: int,
+    seed: int | None,
     points: dict[str, float],
     language: str,
     exam: bool,

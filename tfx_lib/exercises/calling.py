@@ -31,6 +31,10 @@ class BorrowedError(Exception):
     """The answer called the very thing that the exercise asks for."""
 
 
+class Explained(Exception):
+    """An error in another process. Its text is what `explain` made of it there."""
+
+
 def call(exercise: Exercise, function: Callable[..., Any], inputs: Inputs) -> Any:
     """Call `function` on NumPy arrays or, if it cannot take those, on tensors."""
     try:
@@ -109,6 +113,8 @@ def code_of(answer: Any) -> list[CodeType]:
 
 def explain(error: BaseException) -> str:
     """What was raised, in a line, and under it the learner's line that raised it."""
+    if isinstance(error, Explained):
+        return str(error)
     text = str(error).strip()
     if wrapped := re.findall(r"\x1b\[1m([^\x1b]+)", text):  # Keras sets the cause in bold
         text = wrapped[-1]

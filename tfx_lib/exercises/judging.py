@@ -25,6 +25,32 @@ class Verdict(NamedTuple):
     message: str
 
 
+class Answer:
+    """All that the judge does with an answer. Grading has one that is in another process."""
+
+    def __init__(self, exercise: Exercise, code: Any) -> None:
+        self.exercise, self.code = exercise, code
+
+    def untouched(self) -> bool | None:
+        return untouched(self.exercise.name, self.code)
+
+    def misfit(self, names: list[str]) -> bool:
+        """Whether it cannot take that many arguments."""
+        try:
+            inspect.signature(self.code).bind(*names)
+        except TypeError:
+            return True
+        except ValueError:  # a built-in function may not say what it takes
+            pass
+        return False
+
+    def call(self, inputs: Inputs) -> Any:
+        return call(self.exercise, self.code, inputs)
+
+    def obstacle(self, inputs: Inputs) -> str | None:
+        return self.exercise.obstacle(self.code, inputs) if self.exercise.obstacle else None
+
+
 def judge(exercise: Exercise, answer: Any, seed: int = 0, trials: int = 12) -> Verdict:
     """Try `answer` on problems drawn from `seed`, and name its mistake."""
     not_attempted = Verdict("not attempted", _("Not attempted yet."))
@@ -34,17 +60,19 @@ def judge(exercise: Exercise, answer: Any, seed: int = 0, trials: int = 12) -> V
         return _wrong(_("this check takes a value, not a function."))
     if not exercise.by_hand and not callable(answer):
         return _wrong(_("this check takes the function itself, uncalled."))
-    if not exercise.by_hand and untouched(exercise.name, answer):
+    if not isinstance(answer, Answer):
+        answer = Answer(exercise, answer)
+    if not exercise.by_hand and answer.untouched():
         return _still_faulty() if exercise.unrepaired else not_attempted
     try:
         if exercise.behaviour:
-            reason = _examine(exercise, answer, seed)
+            reason = _examine(exercise, answer.code, seed)
         else:
             reason = _compare(exercise, answer, draw(exercise, seed, trials))
     except BorrowedError as error:
         reason = _("your function calls {1}. The exercise is to write it yourself.", error)
     except NotImplementedError as error:
-        if untouched(exercise.name, answer) is None:
+        if answer.untouched() is None:
             return not_attempted
         reason = _("you have begun, but the code still reaches a {1}", explain(error))
     if isinstance(reason, Verdict):
@@ -61,10 +89,10 @@ def _examine(exercise: Any, answer: Any, seed: int) -> Verdict | str | None:
         return _("your code raised {1}", explain(error))
 
 
-def _compare(exercise: Exercise, answer: Any, problems: list[Inputs]) -> Verdict | str | None:
+def _compare(exercise: Exercise, answer: Answer, problems: list[Inputs]) -> Verdict | str | None:
     """Why the answer's results are not the expected ones, or None if they are."""
-    if not exercise.by_hand and (misfit := _misfit(answer, problems[0])):
-        return misfit
+    if not exercise.by_hand and answer.misfit(names := list(problems[0])):
+        return _("your function must take these arguments, in this order: {1}.", ", ".join(names))
     results = [_result(exercise, answer, problems[0])]
     with redirect_stdout(io.StringIO()):  # what the answer prints is shown once
         results += [_result(exercise, answer, inputs) for inputs in problems[1:]]
@@ -78,7 +106,7 @@ def _compare(exercise: Exercise, answer: Any, problems: list[Inputs]) -> Verdict
 
     right = agreement(exercise.expected)
     if all(right):
-        reason = exercise.obstacle and exercise.obstacle(answer, problems[0])
+        reason = answer.obstacle(problems[0])
         return _("the numbers are right, but {1}", reason) if reason else None
     if not all(isinstance(result, Exception) or result is None for result in results):
         known = {**exercise.mistakes, **exercise.later_mistakes}
@@ -88,7 +116,7 @@ def _compare(exercise: Exercise, answer: Any, problems: list[Inputs]) -> Verdict
                 return diagnosis + "\n" + _("Or else: {1}", other)
             return diagnosis
     if exercise.unrepaired and explains(exercise.unrepaired):
-        if untouched(exercise.name, answer) is None:
+        if answer.untouched() is None:
             return _still_faulty()
         start = _("your change makes no difference: the results are those of the faulty code.")
         return f"{start}\n{_unlisted(exercise, problems, results, right)}"
@@ -117,21 +145,11 @@ def _unlisted(
     return "\n".join(lines)
 
 
-def _misfit(answer: Callable[..., Any], inputs: Inputs) -> str | None:
-    try:
-        inspect.signature(answer).bind(*inputs)
-    except TypeError:
-        return _("your function must take these arguments, in this order: {1}.", ", ".join(inputs))
-    except ValueError:  # a built-in function may not say what it takes
-        pass
-    return None
-
-
-def _result(exercise: Exercise, answer: Any, inputs: Inputs) -> Any:
+def _result(exercise: Exercise, answer: Answer, inputs: Inputs) -> Any:
     if exercise.by_hand:
-        return answer
+        return answer.code
     try:
-        return call(exercise, answer, inputs)
+        return answer.call(inputs)
     except (NotImplementedError, BorrowedError):
         raise
     except Exception as error:
