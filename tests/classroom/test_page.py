@@ -52,9 +52,9 @@ def test_the_page_leads_from_roster_to_import_file(tmp_path, no_address):
     assert ["In doubt: Untitled.ipynb" in words for words in said] == [0, 1, 0, 0, 0]
     lines = list(csv.reader((hw / "upload/canvas.csv").read_text("utf-8").splitlines()))
     assert {line[1]: line[-1] for line in lines[2:]} == {
-        "501": "4",
+        "501": "100",
         "502": "0",
         "503": "0",
-        "504": "4",
+        "504": "100",
     }
     assert [row["late"] for row in rows(hw).values()] == ["", "", "", "yes"]

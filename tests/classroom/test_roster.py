@@ -1,5 +1,7 @@
 """Class lists as platforms export them and as people save them."""
 
+import re
+
 import pytest
 
 from tfx_lib.classroom import roster
@@ -19,6 +21,8 @@ SAME = {
     "joined files": PLAIN + PLAIN,
     "numbers with decimals": PLAIN.replace("1001", "1001.0").replace("1002", "1002.00"),
     "Chinese": "学号,姓名\n1001,Student A\n1002,Élève B",
+    "German": '"Matrikelnummer";"Name";"Vorname"\n"1001";"A";"Student"\n"1002";"B";"Élève"',
+    "French": "Prénom,Nom,Matricule\nStudent,A,1001\nÉlève,B,1002",
     "Moodle's grades": "First name,Last name,ID number\nStudent,A,1001\nÉlève,B,1002",
     "Canvas": (
         "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (9)\n,,,,,Manual Posting\n"
@@ -28,10 +32,10 @@ SAME = {
 }
 
 
-def read(tmp_path, content):
+def read(tmp_path, content, *report):
     path = tmp_path / "roster.csv"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return roster.read(path)
+    return roster.read(path, *report)
 
 
 @pytest.mark.parametrize("text", SAME.values(), ids=SAME)
@@ -45,6 +49,8 @@ def test_the_same_class(tmp_path, text):
         (PLAIN.encode("cp1252"), "line 3: this is not UTF-8"),
         (b"PK\x03\x04", "is a workbook; save it as CSV"),
         ("Student A,1001\nStudent B,1002", "has no row of column names"),
+        ('"Imię";"Indeks"\n"A, Student";"1001"', "no row of column names .* 'Imię', 'Indeks'"),
+        (PLAIN + '"C, Student,1003', "line 4: a cell starts with a quotation mark"),
         ("Name,Student ID\n", "lists no students"),
         (PLAIN + "C, Student,1003", "line 4: more cells than column names"),
         (PLAIN + "Student C,2.02E+11", "line 4: a spreadsheet has rounded the id"),
@@ -56,3 +62,10 @@ def test_the_same_class(tmp_path, text):
 def test_an_unusable_list_names_the_cause(tmp_path, content, words):
     with pytest.raises(ValueError, match=words):
         read(tmp_path, content)
+
+
+@pytest.mark.parametrize(("column", "noted"), [("Indeks", ["'Indeks'"]), ("Student ID", [])])
+def test_ids_under_an_unknown_name_are_noted(tmp_path, column, noted):
+    said = []
+    read(tmp_path, f"Name,{column},Year\nStudent A,1001,2\nStudent B,1002,2", said.append)
+    assert [re.search("'.*?'", message)[0] for message in said] == noted

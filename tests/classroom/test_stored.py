@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.classroom.making import edit, execute, grade, rows, totals
+from tests.classroom.pretending import set_points
 from tfx_lib.classroom.code import literal
 from tfx_lib.classroom.hidden import hidden_test
 from tfx_lib.editions.phrasebook import Phrasebook
@@ -37,7 +38,8 @@ def test_a_table_of_format_1_keeps_its_rows_and_its_edits(tmp_path):
     submissions = copied("assignment-1", tmp_path, "grades.csv")
     grade(tmp_path)
     assert rows(tmp_path)["Ann"]["notes"] == rows(STORED / "assignment-1")["Ann"]["notes"]
-    (tmp_path / "gradebook.json").unlink()
+    for path in tmp_path.glob("gradebook*.json"):
+        path.unlink()
     copied("assignment-1", tmp_path, "grades.csv")
     edit(tmp_path, {"Ann": {"exercise 3.6": "0.5"}})
     late = shutil.copy(submissions / "Ann/extra.ipynb.json", tmp_path / "late.ipynb")
@@ -102,7 +104,7 @@ def test_a_zero_that_a_saved_chapter_caused_is_held_back(tmp_path, language):
             text = text.replace(english.removesuffix("{1}"), words.say("check", english, ""))
         path.write_text(text, encoding="utf-8")
     for _ in range(2):
-        grade(tmp_path)
+        grade(tmp_path, "--out-of", 3)
         assert totals(tmp_path) == {"Student A": "", "Student B": "0", "Student C": ""}
         assert canvas(tmp_path) == ["Student B,502,,,,0"]
         assert {"en": "submissions", "zh": "提交"}[language] in rows(tmp_path)["Student A"]["notes"]
@@ -115,11 +117,23 @@ def test_a_gradebook_of_format_3_still_holds_those_zeros_back(tmp_path):
     assert totals(tmp_path) == {"Student A": "", "Student B": "0", "Student C": ""}
 
 
+def test_a_gradebook_of_format_3_keeps_the_scale_the_choices_and_what_was_marked(tmp_path):
+    """A's late essay was accepted, after the first had been marked out of other points."""
+    copied("assignment-2", tmp_path)
+    shutil.copy(STORED / "assignment-2/gradebook-3.json", tmp_path / "gradebook.json")
+    set_points(tmp_path, "X.2", 2)
+    grade(tmp_path)
+    assert totals(tmp_path) == {"Student A": "5", "Student B": "1", "Student C": "EX"}
+    assert [line.rpartition(",")[2] for line in canvas(tmp_path)] == ["83.33", "16.67", "EX"]
+    row = rows(tmp_path)["Student A"]
+    assert row["late"] == "yes" and "Mark exercise X.2 again" in row["notes"]
+
+
 @pytest.mark.slow
 def test_the_next_grade_puts_those_zeros_right_and_keeps_a_mark_by_hand(tmp_path):
     submissions = copied("assignment-4", tmp_path, "gradebook.json", "grades.csv")
     edit(tmp_path, {"Student C": {"exercise 1.3": "0.5"}})
-    grade(tmp_path, submissions)
+    grade(tmp_path, submissions, "--out-of", 3)
     assert [line.rpartition(",")[2] for line in canvas(tmp_path)] == ["3", "0", "2.5"]
     assert "grading" not in grade(tmp_path, submissions).stderr
 

@@ -8,16 +8,26 @@ from pathlib import Path
 from tqdm import tqdm
 
 from tfx_lib._support.progress import Report
-from tfx_lib.classroom import doubting, gradebook, identity, reports, roster, table
+from tfx_lib.classroom import (
+    doubting,
+    gradebook,
+    groups,
+    identity,
+    lateness,
+    reports,
+    roster,
+    scales,
+    table,
+)
 from tfx_lib.classroom.assignment import Sheet, tasks_of
 from tfx_lib.classroom.gradebook import Gradebook, Student, outcome_key
 from tfx_lib.classroom.rows import Row, rows
-from tfx_lib.classroom.submissions import File, collect
+from tfx_lib.classroom.submissions import collect
 
 
 @dataclass
 class Round:
-    """The gradebook with this run's files and owners in it. Only `grade` and `write` save."""
+    """The gradebook with this run's files and owners in it. `receive` saves nothing."""
 
     folder: Path
     sheets: list[Sheet]
@@ -32,9 +42,10 @@ class Round:
                 self.book.add(
                     Student(v.name, v.id, v.logins, v.accounts, True, v.worksheet, variant=v.code)
                 )
-        self.new: list[File] = []
-        self.table_read = self._table()
-        table.take_edits(self.folder, self.book, tasks_of(self.sheets))
+        self.unedited = {s: (s.by_hand, s.marked, s.accepted) for s in self.book.students}
+        self._take_edits()
+        if any(student.by_hand for student in self.book.students):
+            rows(self.book, self.sheets)  # gives a basis to marks that have none, before new work
 
     def receive(
         self,
@@ -42,18 +53,31 @@ class Round:
         class_list: Path | None = None,
         owners: tuple[tuple[str, str], ...] = (),
         late: bool = False,
+        report: Report = lambda message: None,
     ) -> None:
+        before, new = list(self.book.files), []
         if class_list:
-            roster.enrol(self.book, roster.read(class_list))
+            roster.enrol(self.book, roster.read(class_list, report))
+            self.book.canvas_columns = roster.assignments(class_list) or self.book.canvas_columns
         if submissions:
             accounts = {s.accounts["canvas"] for s in self.book.students if "canvas" in s.accounts}
-            self.new = identity.receive(self.book, collect(submissions, self.sheets, accounts))
-        for file in self.new:
-            file.late = file.late or late
+            new = identity.receive(self.book, collect(submissions, self.sheets, accounts))
         identity.identify(self.book)
+        groups.doubt(self.book)
         for name, owner in owners:
             identity.choose(self.book, name, owner)
         identity.identify(self.book)  # one answer can settle other doubts
+        groups.doubt(self.book)
+        lateness.record(self.book, before, new, late)
+
+    def scale(self, canvas_column: str | None, out_of: float | None) -> None:
+        scales.choose(self.book, self.folder.resolve().name, canvas_column, out_of)
+
+    def mend(self) -> None:
+        """Put the copy in the place of a damaged gradebook, which is kept."""
+        if (self.folder / gradebook.FILE).exists():
+            reports.keep(self.folder, [gradebook.FILE])
+        gradebook.save(self.folder, self.saved)
 
     def grade(self, jobs: int, seconds: float, again: bool = False, confined: bool = True) -> None:
         """Grade what has changed. Each outcome is saved at once, so no later run redoes it."""
@@ -79,17 +103,22 @@ class Round:
     def rows(self) -> list[Row]:
         """The rows, with any edit that was made to the table during this run."""
         if self._table() != self.table_read:
-            self.table_read = self._table()
-            table.take_edits(self.folder, self.book, tasks_of(self.sheets))
-        found = rows(self.book, self.sheets)
-        for row in found:
-            by_hand = [name for name in row.student.by_hand if name.startswith("exercise ")]
-            if by_hand and any(file.sheets and file in self.new for file in row.files):
-                row.warnings.append(f"New work, but your marks stand for {', '.join(by_hand)}.")
-        return found
+            self._take_edits()
+        return rows(self.book, self.sheets)
 
     def write(self, found: list[Row], report: Report) -> None:
-        reports.write(self.folder, self.sheets, self.book, found, report)
+        reports.write(self.folder, self.sheets, self.book, found, self.table_read, report)
+
+    def _take_edits(self) -> None:
+        """Start from what was saved, so that an edit which is taken back during a run is gone."""
+        for s, (by_hand, marked, accepted) in self.unedited.items():
+            settled = {
+                name: s.marked[name] for name in s.marked if s.by_hand[name] == by_hand.get(name)
+            }
+            s.by_hand, s.marked, s.accepted = dict(by_hand), settled | marked, dict(accepted)
+            s.just_typed = {}
+        self.table_read = self._table()
+        table.take_edits(self.folder, self.book, tasks_of(self.sheets))
 
     def _table(self) -> bytes:
         path = self.folder / table.FILE

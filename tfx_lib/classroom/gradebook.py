@@ -1,6 +1,7 @@
 """What grading keeps from run to run: gradebook.json. The other files are made from it."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from tfx_lib.classroom.names import Signature, plain_id
 from tfx_lib.classroom.platforms import Stamp
 from tfx_lib.classroom.submissions import File
 
-FILE = "gradebook.json"
+FILE, COPY = "gradebook.json", "gradebook-copy.json"
 FORMAT = 3  # format 1 had no variants, and the marks of 1 and 2 are not all sound: see `doubting`
 
 
@@ -30,6 +31,13 @@ class Outcome(NamedTuple):
     stopped_at: float | None = None  # a run with a longer time limit than this may do better
 
 
+class Basis(NamedTuple):
+    """What a mark is given for. None: it is not known."""
+
+    out_of: float | None
+    answer: str | None  # a digest
+
+
 @dataclass(eq=False)
 class Student:
     name: str
@@ -43,6 +51,12 @@ class Student:
     carried: dict[str, Mark] = field(default_factory=dict)  # from a table that had no gradebook
     shown: list[dict[str, str]] = field(default_factory=list)  # each version of their row
     variant: str = ""  # the code of the exam that was made for them
+    bases: dict[str, dict[str, Basis]] = field(default_factory=dict)  # by version, then by column
+    marked: dict[str, Basis] = field(default_factory=dict)  # the basis of each mark in `by_hand`
+    was: dict[str, str] = field(default_factory=dict)  # each mark before grading last changed it
+    just_typed: dict[str, str] = field(default_factory=dict)  # since the table was written
+    accepted: dict[str, bool] = field(default_factory=dict)  # whether a late copy counts, by digest
+    excused: list[str] | None = None  # the columns with EX, if Canvas's export lists the student
 
     @property
     def title(self) -> str:
@@ -63,6 +77,10 @@ class Gradebook:
     outcomes: dict[str, Outcome] = field(default_factory=dict)  # by `outcome_key`
     written: dict[str, list[str]] = field(default_factory=dict)  # digests of each report's versions
     read_as: int = FORMAT
+    canvas_columns: dict[str, float] = field(default_factory=dict)  # the export's, with points
+    canvas_column: str = ""  # that of this assignment
+    out_of: float | None = None  # what the instructor says it is worth on the platform
+    recovered: str = ""  # what was wrong with the file, if this was read from its copy
 
     @property
     def has_roster(self) -> bool:
@@ -98,29 +116,57 @@ def save(folder: Path, book: Gradebook) -> None:
         "files": [asdict(replace(file, cells=[])) for file in book.files],
         "outcomes": {key: outcome._asdict() for key, outcome in book.outcomes.items()},
         "written": book.written,
+        "canvas_columns": book.canvas_columns,
+        "canvas_column": book.canvas_column,
+        "out_of": book.out_of,
     }
-    with replacing(folder / FILE) as draft:
-        draft.write_text(json.dumps(stored), "ascii")
+    text = json.dumps(stored)
+    for name in (FILE, COPY):
+        with replacing(folder / name) as draft, draft.open("w", encoding="ascii") as file:
+            file.write(text)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could empty both
+
+
+class _DamagedError(Exception):
+    """What is wrong with a file."""
 
 
 def load(folder: Path) -> Gradebook:
-    path = folder / FILE
-    if not path.exists():
+    """The gradebook or, if that is damaged or gone, its copy."""
+    if not (folder / FILE).exists() and not (folder / COPY).exists():
         return Gradebook()
     try:
+        return _read(folder / FILE)
+    except _DamagedError as error:
+        problem = f"{folder / FILE} {error}"
+    try:
+        return replace(_read(folder / COPY), recovered=problem)
+    except _DamagedError as error:
+        raise ValueError(
+            f"{problem}, and {COPY} {error}. Restore either. Failing that, move them away and "
+            "grade the submissions again, with the roster: the marks are read back from grades.csv"
+        ) from None
+
+
+def _read(path: Path) -> Gradebook:
+    try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] in (1, 2, FORMAT):
+        if stored["format"] <= FORMAT:
             return Gradebook(
                 [_student(**student) for student in stored["students"]],
                 [_file(**file) for file in stored["files"]],
                 {key: _outcome(**outcome) for key, outcome in stored["outcomes"].items()},
                 stored["written"],
                 stored["format"],
+                stored.get("canvas_columns", {}),
+                stored.get("canvas_column", ""),
+                stored.get("out_of"),
             )
+    except FileNotFoundError:
+        raise _DamagedError("is missing") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise ValueError(
-            f"{path} is damaged ({error}); restore it, or delete it and grade the submissions again"
-        ) from None
+        raise _DamagedError(f"is damaged ({error})") from None
     raise ValueError(f"{path} has format {stored['format']}, which needs a newer tfx_lib")
 
 
@@ -129,7 +175,10 @@ def _file(signature: list[str], stamp: list[Any] | None, **rest: Any) -> File:
 
 
 def _student(carried: dict[str, list[Any]], **rest: Any) -> Student:
-    return Student(carried={number: Mark(*mark) for number, mark in carried.items()}, **rest)
+    student = Student(carried={number: Mark(*mark) for number, mark in carried.items()}, **rest)
+    for bases in (student.marked, *student.bases.values()):
+        bases.update({name: Basis(*basis) for name, basis in bases.items()})
+    return student
 
 
 def _outcome(marks: dict[str, list[Any]], **rest: Any) -> Outcome:

@@ -17,11 +17,16 @@ EARLIER = "earlier"
 
 
 def write(
-    folder: Path, sheets: list[Sheet], book: Gradebook, rows: list[Row], report: Report
+    folder: Path,
+    sheets: list[Sheet],
+    book: Gradebook,
+    rows: list[Row],
+    table_read: bytes,
+    report: Report,
 ) -> None:
     """Save the gradebook, and then bring every report up to date."""
-    contents = _contents(folder.resolve().name, sheets, rows, report)
-    stale = [name for name in book.written if name not in contents]
+    contents = _contents(folder.resolve().name, sheets, book, rows, report)
+    stale = sorted({*book.written, *uploads.GRADES} - contents.keys())
     changed = [name for name in contents if _read(folder / name) != contents[name]]
     edited = [
         name
@@ -29,12 +34,17 @@ def write(
         if (data := _read(folder / name)) and _digest(data) not in book.written.get(name, [])
     ]
     if edited:
-        report(f"{', '.join(edited)}: what you had changed is kept in {_keep(folder, edited)}")
+        report(f"{', '.join(edited)}: what you had changed is kept in {keep(folder, edited)}")
     for name in stale:
-        del book.written[name]
+        book.written.pop(name, None)
     for name, content in contents.items():
         book.written[name] = sorted({*book.written.get(name, []), _digest(content)})
     gradebook.save(folder, book)
+    if (_read(folder / table.FILE) or b"") != table_read:
+        raise ValueError(
+            f"{folder / table.FILE} was saved just now, so it is left as it is. To take in your "
+            f"edits, run: tfx-lib grade {folder}"
+        )
     failed = []
     for name in stale + changed:  # in this order, as two names may differ only in their case
         try:
@@ -48,7 +58,9 @@ def write(
         )
 
 
-def _contents(title: str, sheets: list[Sheet], rows: list[Row], report: Report) -> dict[str, bytes]:
+def _contents(
+    title: str, sheets: list[Sheet], book: Gradebook, rows: list[Row], report: Report
+) -> dict[str, bytes]:
     tasks, language = tasks_of(sheets), sheets[0].language
     out_of = sum(task.points for task in tasks)
     page = markup.templates(
@@ -59,7 +71,7 @@ def _contents(title: str, sheets: list[Sheet], rows: list[Row], report: Report) 
     contents = {
         table.FILE: table.text(rows, tasks).encode("utf-8-sig", "replace"),
         **{f"{table.FEEDBACK}/{name}": content for name, content in pages.items()},
-        **uploads.files(title, out_of, rows, pages, report),
+        **uploads.files(title, out_of, book, rows, pages, report),
     }
     if sheets[0].on_paper:
         return contents
@@ -77,7 +89,7 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:12]
 
 
-def _keep(folder: Path, names: list[str]) -> Path:
+def keep(folder: Path, names: list[str]) -> Path:
     numbered = (folder / EARLIER / str(n) for n in itertools.count(1))
     kept = next(path for path in numbered if not path.exists())
     for name in names:

@@ -1,15 +1,19 @@
 """A student's standing: the marks of the files that count, under those that were set by hand."""
 
-import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
+from tfx_lib.classroom import by_hand, groups, lateness
 from tfx_lib.classroom.assignment import Sheet, Task, tasks_of
-from tfx_lib.classroom.gradebook import Gradebook, Mark, Outcome, Student, outcome_key
-from tfx_lib.classroom.names import alike, distinct, for_a_file, same
+from tfx_lib.classroom.by_hand import EXCUSED
+from tfx_lib.classroom.gradebook import Basis, Gradebook, Mark, Outcome, Student, outcome_key
+from tfx_lib.classroom.lookup import ByName
+from tfx_lib.classroom.names import alike, distinct, for_a_file
 from tfx_lib.classroom.spreadsheets import number
 from tfx_lib.classroom.submissions import File
 from tfx_lib.editions import _
+
+Graded = tuple[File, Outcome]
 
 
 def column(task: Task) -> str:
@@ -29,6 +33,12 @@ class Row:
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)  # for the terminal
     remarks: list[str] = field(default_factory=list)
+    flags: list[str] = field(default_factory=list)  # for the table and the terminal, not feedback
+    bases: dict[str, Basis] = field(default_factory=dict)  # what a mark typed now would be for
+    unread: set[str] = field(default_factory=set)  # exercises whose answers are not at hand
+    late_copies: list[str] = field(default_factory=list)  # digests of those to accept or refuse
+    undecided: bool = False  # about one of them
+    excused: bool = False  # then there is no total
 
     @property
     def comment(self) -> str:
@@ -39,25 +49,40 @@ class Row:
         self.warnings.append(note)
 
 
+class _Unplaced:
+    """The work that may be anyone's."""
+
+    def __init__(self, book: Gradebook) -> None:
+        files = book.in_doubt
+        self.signed = ByName((file.signature.name, file) for file in files)
+        self.stems = {stem for file in files for stem in file.sheets}
+        self.damaged = any(file.damaged for file in files)
+        self.of_groups = {stem for file in groups.files(book) for stem in file.sheets}
+
+
 def rows(book: Gradebook, sheets: list[Sheet]) -> list[Row]:
     """Every student's row, in the order of their names."""
-    found, present = [], book.present
+    found, present, unplaced, has_roster = [], book.present, _Unplaced(book), book.has_roster
     count = Counter(student.name.casefold() for student in present)
+    by_name = ByName((student.name, student) for student in present)
+    files: dict[int | None, list[File]] = defaultdict(list)
+    for file in book.files:
+        files[file.owner].append(file)
     names: set[str] = set()
     pages: set[str] = set()
     for student in present:
         name = student.title if count[student.name.casefold()] > 1 else student.name
         name = distinct(student.by_hand.get("student", name), names)
         page = for_a_file(name, pages)
-        row = Row(student, name, f"{page}.html", book.files_of(student))
+        row = Row(student, name, f"{page}.html", files[student.key])
         _note_files(row)
         for sheet in sheets:
-            _take_marks(row, sheet, book)
-        _add_up(row, tasks_of(sheets))
-        twins = [s.title for s in present if s is not student and alike(s.name, student.name)]
-        if twins and not student.listed and not student.accounts:
+            _take_marks(row, sheet, book, unplaced)
+        _add_up(row, tasks_of(sheets), book.canvas_column in (student.excused or []))
+        similar = [] if student.listed or student.accounts else by_name.alike(student.name)
+        if twins := [s.title for s in similar if s is not student]:
             row.warnings.append(f"If this is also {' or '.join(twins)}, join them with --owner.")
-        if book.has_roster and not student.listed:
+        if has_roster and not student.listed:
             row.warnings.append("Not on the roster.")
         found.append(row)
     return sorted(found, key=lambda row: row.name.casefold())
@@ -69,15 +94,13 @@ def _note_files(row: Row) -> None:
             row.warn(_("{1} was not graded: {2}.", file.name, file.problem))
         if file.signature.name and not alike(file.signature.name, row.student.name):
             row.warn(_("{1} is signed {2}.", file.name, file.signature))
-    if re.search(r"\blate\b", status := row.student.worksheet.get("Status", "")):
-        row.late = next(part for part in status.split(" - ") if "late" in part)
 
 
-def _take_marks(row: Row, sheet: Sheet, book: Gradebook) -> None:
-    """Take the marks of the student's best answer to `sheet`."""
-    files = [file for file in row.files if sheet.stem in file.sheets]
-    files.sort(key=lambda file: (not file.late, file.name), reverse=True)
-    graded: dict[str, tuple[File, Outcome]] = {}
+def _take_marks(row: Row, sheet: Sheet, book: Gradebook, unplaced: _Unplaced) -> None:
+    """Take the marks of the student's best answer to `sheet`. Of equals, the newest counts."""
+    files = [file for file in reversed(row.files) if sheet.stem in file.sheets]
+    files.sort(key=lambda file: file.late)
+    graded: dict[str, Graded] = {}
     for file in files:
         waiting = Outcome({task.number: Mark(None, "") for task in sheet.tasks}, [], [])
         outcome = book.outcomes.get(outcome_key(file, sheet.stem), waiting)
@@ -86,24 +109,28 @@ def _take_marks(row: Row, sheet: Sheet, book: Gradebook) -> None:
         first, _outcome = graded.setdefault(file.digest, (file, outcome))
         if first is not file:
             row.warn(_("{1} is a copy of {2}.", file.name, first.name))
-    for file in book.in_doubt:
-        if sheet.stem in file.sheets and same(file.signature.name, row.student.name):
+    for file in unplaced.signed.same(row.student.name):
+        if sheet.stem in file.sheets:
             row.warn(_("{1} may be this student's, and has not been counted.", file.name))
+    all_run = all(outcome_key(file, sheet.stem) in book.outcomes for file in files)
+    if not all_run or (not files and row.student.carried):
+        row.unread |= {task.number for task in sheet.tasks}
     if not graded:
-        row.marks |= {task.number: _without_a_file(row, sheet, task, book) for task in sheet.tasks}
+        row.marks |= {t.number: _without_a_file(row, sheet, t, unplaced) for t in sheet.tasks}
         if any(file.sheets for file in row.files):
             row.warnings.append(f"{sheet.stem}.ipynb is missing.")
+        row.late = row.late or lateness.on_moodle(row.student)
         return
-
-    def earned(outcome: Outcome) -> float:
-        return sum(task.points for task in sheet.tasks if outcome.marks[task.number].passed)
-
-    def merit(pair: tuple[File, Outcome]) -> tuple[float, int]:
-        return earned(pair[1]), sum(mark.passed is None for mark in pair[1].marks.values())
-
-    file, outcome = max(graded.values(), key=merit)
+    copies = list(graded.values())
+    late = [pair for pair in copies if pair[0].late]
+    if not late and lateness.on_moodle(row.student):  # the worksheet came after the files
+        late = copies[:1]
+    on_time = [pair for pair in copies if pair not in late]
+    accepted = [pair for pair in late if row.student.accepted.get(pair[0].digest)]
+    counting = accepted or on_time or late
+    file, outcome = best = _best(counting, sheet)
     row.marks |= outcome.marks
-    for other, also in graded.values():  # one notebook may have been cut into several files
+    for other, also in counting:  # one notebook may have been cut into several files
         for exercise, mark in also.marks.items():
             if mark.source and not row.marks[exercise].source:
                 row.marks[exercise] = mark
@@ -111,10 +138,56 @@ def _take_marks(row: Row, sheet: Sheet, book: Gradebook) -> None:
     row.notes += [f"{file.name}: {note}" for note in outcome.notes]
     row.warnings += [f"{file.name}: {warning}" for warning in outcome.warnings]
     row.remarks += [outcome.remarks] if outcome.remarks else []
-    row.late = row.late or ("yes" if file.late else "")
-    if len(graded) > 1 and all(outcome_key(f, sheet.stem) in book.outcomes for f in files):
-        totals = ", ".join(f"{f.name} ({number(earned(o))})" for f, o in graded.values())
-        row.warn(_("{1} files: {2}. The best counts: {3}.", len(graded), totals, file.name))
+    if best in late:
+        row.late = lateness.on_moodle(row.student) or "yes"
+    if len(counting) > 1 and all_run:
+        totals = _totals(counting, sheet)
+        row.warn(_("{1} files: {2}. The best counts: {3}.", len(counting), totals, file.name))
+    if late and on_time and all_run:
+        _weigh_late(row, sheet, best, on_time, late)
+
+
+def _earned(outcome: Outcome, sheet: Sheet) -> float:
+    return sum(task.points for task in sheet.tasks if outcome.marks[task.number].passed)
+
+
+def _best(copies: list[Graded], sheet: Sheet) -> Graded:
+    def merit(pair: Graded) -> tuple[float, int]:
+        return _earned(pair[1], sheet), sum(m.passed is None for m in pair[1].marks.values())
+
+    return max(copies, key=merit)
+
+
+def _totals(copies: list[Graded], sheet: Sheet) -> str:
+    return ", ".join(f"{f.name} ({number(_earned(outcome, sheet))})" for f, outcome in copies)
+
+
+def _weigh_late(
+    row: Row, sheet: Sheet, best: Graded, on_time: list[Graded], late: list[Graded]
+) -> None:
+    """While a late copy may be better and awaits a decision, the marks at stake are empty."""
+    counted = best[1]._replace(marks=dict(row.marks))
+    waiting = [
+        (file, outcome)
+        for file, outcome in late
+        if file.digest not in row.student.accepted
+        and lateness.may_be_better(outcome, counted, sheet.tasks)
+    ]
+    row.late_copies += [file.digest for file, _outcome in waiting or late]
+    both = f"On time: {_totals(on_time, sheet)}. Late: {_totals(late, sheet)}."
+    if not waiting:
+        row.flags.append(f"{both} {best[0].name} counts.")
+        return
+    row.undecided = True
+    row.flags.append(f"{both} Type {lateness.ACCEPT} or {lateness.REFUSE} in the column 'late'.")
+    for file, outcome in waiting:
+        for task in sheet.tasks:
+            old, new = counted.marks[task.number], outcome.marks[task.number]
+            if task.written and new.source.split() not in ([], old.source.split()):
+                row.remarks.append(f"{file.name}, {task.number}:\n\n{new.source}")
+            if new.passed != old.passed:
+                reason = _("Waiting for a decision on the late copy.")
+                row.marks[task.number] = Mark(None, reason, old.source)
 
 
 def _held_back(row: Row, file: File, outcome: Outcome, sheet: Sheet) -> Outcome:
@@ -135,14 +208,16 @@ def _held_back(row: Row, file: File, outcome: Outcome, sheet: Sheet) -> Outcome:
     return outcome._replace(marks=marks)
 
 
-def _without_a_file(row: Row, sheet: Sheet, task: Task, book: Gradebook) -> Mark:
+def _without_a_file(row: Row, sheet: Sheet, task: Task, unplaced: _Unplaced) -> Mark:
     """0, unless the notebook may be among the files that are unread or have no owner."""
     if task.number in row.student.carried:
         return row.student.carried[task.number]
     if sheet.on_paper:
         return Mark(None, _("The answer is on paper."))
-    if any(sheet.stem in file.sheets or file.damaged for file in book.in_doubt):
+    if sheet.stem in unplaced.stems or unplaced.damaged:
         return Mark(None, _("Waiting for the files whose owner is in doubt."))
+    if sheet.stem in unplaced.of_groups:
+        return Mark(None, _("This may have been handed in by a group."))
     if not row.files:
         return Mark(False, _("Nothing was handed in."))
     unread = any(file.damaged for file in row.files) or not any(f.sheets for f in row.files)
@@ -150,21 +225,41 @@ def _without_a_file(row: Row, sheet: Sheet, task: Task, book: Gradebook) -> Mark
     return Mark(None if unread else False, reason)
 
 
-def _add_up(row: Row, tasks: list[Task]) -> None:
-    by_hand = row.student.by_hand
+def _add_up(row: Row, tasks: list[Task], excused_on_canvas: bool) -> None:
+    typed, shown = row.student.by_hand, row.student.shown
+    out_of = sum(task.points for task in tasks)
+    points_changed = bool(shown) and shown[-1]["out of"] != number(out_of)
+
+    def worth(name: str) -> float:
+        points, flags = by_hand.worth(row.student, name, row.bases[name], points_changed)
+        row.flags += flags
+        return points
+
     for task in tasks:
-        passed = row.marks[task.number].passed
-        points = None if passed is None and task.points else task.points * bool(passed)
-        if column(task) in by_hand:
-            points = float(by_hand[column(task)])
-            if points > task.points:
+        mark, name = row.marks[task.number], column(task)
+        row.bases[name] = by_hand.basis(task.points, [mark], task.number not in row.unread)
+        points = None if mark.passed is None and task.points else task.points * bool(mark.passed)
+        if name in typed:
+            points = None if typed[name] == EXCUSED else worth(name)
+            if points and points > task.points:
                 row.warnings.append(
                     f"{points:g} for {task.number}, which is out of {task.points:g}."
                 )
         row.points[task.number] = points
+    marks = [row.marks[task.number] for task in tasks]
+    row.bases["total"] = by_hand.basis(out_of, marks, not row.unread)
+    due = [task for task in tasks if typed.get(column(task)) != EXCUSED]
     known = [points for points in row.points.values() if points is not None]
-    row.total = round(sum(known), 6) if len(known) == len(tasks) else None
-    if "total" in by_hand:
+    row.total = round(sum(known), 6) if len(known) == len(due) and not row.undecided else None
+    due_out_of = sum(task.points for task in due)
+    if typed.get("total", EXCUSED) != EXCUSED:
         row.warn(_("The total was set by hand; the marks add up to {1}.", number(sum(known))))
-        row.total = float(by_hand["total"])
-    row.late = by_hand.get("late", row.late)
+        row.total = worth("total")
+    elif "total" in typed or excused_on_canvas or (len(due) < len(tasks) and not due_out_of):
+        row.total, row.excused = None, True
+        row.notes.append(_("Excused from this assignment."))
+    elif len(due) < len(tasks):
+        spared = ", ".join(task.number for task in tasks if task not in due)
+        row.notes.append(_("Excused from {1}. The total is scaled up from the rest.", spared))
+        row.total = row.total and round(row.total * out_of / due_out_of, 4)
+    row.late = lateness.CHOOSE if row.undecided else typed.get("late", row.late)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tfx_lib.text.tables import DELIMITERS, Row, read_table
+from tfx_lib.text.tables import DELIMITERS, Row, read_table, read_utf8
 
 
 class Table(NamedTuple):
@@ -20,19 +20,25 @@ def read(path: Path, known: Callable[[list[str]], int], wanted: str) -> Table:
     with path.open("rb") as file:
         if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
             raise ValueError(f"{path} is a workbook; save it as CSV UTF-8")
-    readings, errors = [], []
+    readings = []
     for delimiter in reversed(DELIMITERS):
         try:
             rows = read_table(path, delimiter, report=lambda message: None)[0]
-        except ValueError as error:
-            errors.append(error)
+        except ValueError:
             continue
         for i, row in enumerate(rows[:20]):
             ragged = sum(any(below.cells[len(row.cells) :]) for below in rows[i:])
             readings.append(((known(row.cells), len(row.cells), -ragged, -i), rows[i:]))
     score, rows = max(readings, key=lambda reading: reading[0], default=((0,), []))
     if not score[0]:
-        raise errors[0] if errors else ValueError(f"{path} has no row of column names: {wanted}")
+        # Cut at the wrong separator, a sound file seems to have faults of quoting.
+        outside_quotes = re.sub(r'"[^"\n]*"', "", read_utf8(path))
+        separator = max(reversed(DELIMITERS), key=outside_quotes.count)
+        rows = read_table(path, separator, report=lambda message: None)[0]
+        first = ", ".join(map(repr, rows[0].cells[:12])) if rows else "nothing"
+        raise ValueError(
+            f"{path} has no row of column names that are known: {wanted}. It has {first}"
+        )
     header, width = rows[0].cells, len(rows[0].cells)
     rows = [row for row in rows[1:] if row.cells != header]
     return Table(header, [Row(line, cells + [""] * (width - len(cells))) for line, cells in rows])

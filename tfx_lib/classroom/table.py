@@ -5,11 +5,13 @@ edit if it differs from that version, so a stale copy that a spreadsheet saves u
 """
 
 import re
+from collections import Counter, defaultdict
 from pathlib import Path
 
-from tfx_lib.classroom import spreadsheets
+from tfx_lib.classroom import by_hand, lateness, spreadsheets
 from tfx_lib.classroom.assignment import Task
-from tfx_lib.classroom.gradebook import Gradebook, Mark, Student
+from tfx_lib.classroom.by_hand import CONFIRMED, EXCUSED
+from tfx_lib.classroom.gradebook import Basis, Gradebook, Mark, Student
 from tfx_lib.classroom.names import same
 from tfx_lib.classroom.rows import Row, column
 from tfx_lib.classroom.spreadsheets import as_number, as_typed, number
@@ -32,36 +34,55 @@ def text(rows: list[Row], tasks: list[Task]) -> str:
     added = {name: "" for row in rows for name in row.student.by_hand if name not in ours}
     lines = [[*ours, *added]]
     for row in rows:
-        cells, shown = _cells(row, tasks), row.student.shown
-        if cells not in shown:
+        student, shown = row.student, row.student.shown
+        cells = _cells(row, tasks)
+        student.just_typed.clear()
+        bases = row.bases | {"late": Basis(None, " ".join(row.late_copies))}
+        if shown[-1:] != [cells] or student.bases.setdefault(str(len(shown)), bases) != bases:
             shown.append(cells)
-        tag = f"r{row.student.key}v{shown.index(cells) + 1}"
+            student.bases[str(len(shown))] = bases
+        tag = f"r{student.key}v{len(shown)}"
         lines.append([(cells | {"row": tag}).get(name, "") for name in lines[0]])
     return spreadsheets.write(lines)
 
 
 def _cells(row: Row, tasks: list[Task]) -> dict[str, str]:
-    by_hand = row.student.by_hand
+    typed = row.student.by_hand
     reasons: dict[str, list[str]] = {}
+    marks = {}
     for task in tasks:
-        mark = row.marks[task.number]
-        if column(task) in by_hand:
+        mark, name = row.marks[task.number], column(task)
+        marks[name] = EXCUSED if typed.get(name) == EXCUSED else number(row.points[task.number])
+        if name in typed:
             reasons.setdefault(_BY_HAND, []).append(task.number)
         elif not mark.passed:
             reasons.setdefault(mark.reason.partition("\n")[0], []).append(task.number)
     notes = [f"Exercise {', '.join(numbers)}: {why}" for why, numbers in reasons.items()]
-    notes = [" | ".join(notes + row.notes)[:_MAX_NOTES], by_hand.get("notes", "")]
-    return by_hand | {
+    notes = [" | ".join(notes + row.notes)[:_MAX_NOTES], *row.flags, _changes(row.student, marks)]
+    return typed | {
         "student": row.name,
-        **{column(task): number(row.points[task.number]) for task in tasks},
-        "total": number(row.total),
+        **marks,
+        "total": EXCUSED if row.excused else number(row.total),
         "out of": number(sum(task.points for task in tasks)),
-        "notes": " | ".join(filter(None, notes)),
+        "notes": " | ".join(filter(None, [*notes, typed.get("notes", "")])),
         "feedback": f"{FEEDBACK}/{row.page}",
         "format": str(FORMAT),
         "id": row.student.id,
         "late": row.late,
     }
+
+
+def _changes(student: Student, marks: dict[str, str]) -> str:
+    """A note of the marks that grading has changed. It stays until they change again."""
+    last = student.shown[-1] if student.shown else {}
+    for name, mark in marks.items():
+        was = student.just_typed.get(name, last.get(name))
+        if was and was != mark:
+            student.was[name] = was
+        elif name in student.just_typed or student.was.get(name) == mark:
+            student.was.pop(name, None)
+    changes = [f"{name} was {student.was[name]}" for name in marks if name in student.was]
+    return f"Changed: {', '.join(changes)}." if changes else ""
 
 
 def take_edits(folder: Path, book: Gradebook, tasks: list[Task]) -> None:
@@ -83,47 +104,71 @@ def take_edits(folder: Path, book: Gradebook, tasks: list[Task]) -> None:
     if twice := [name for name in header if header.count(name) > 1]:
         raise ValueError(f"{path} has two columns called {twice[0]!r}; rename one")
     lines: dict[Student, int] = {}
+    origins = _Origins(book, [as_typed(row.cells[header.index("student")]) for row in table.rows])
     for line, values in table.rows:
         cells = dict(zip(header, map(as_typed, values), strict=False))
         if not cells["student"] and not cells.get("row"):
             continue  # a row of sums, for example
         try:
-            student, before = _origin(cells, book, tasks)
+            student, version = origins.of(cells)
+            before = (
+                student.shown[version - 1] if version else _as_first_written(student, cells, tasks)
+            )
             if lines.setdefault(student, line) != line:
                 raise ValueError(f"{student.name} is also on line {lines[student]}; delete one")
-            _take_row(student, before, cells, tasks)
+            _take_row(student, before, student.bases.get(str(version), {}), cells, tasks)
         except ValueError as error:
             raise ValueError(f"{path}, line {line}: {error}") from None
 
 
-def _origin(
-    cells: dict[str, str], book: Gradebook, tasks: list[Task]
-) -> tuple[Student, dict[str, str]]:
-    """Whose a row is, and what it held when it was written."""
-    name = cells["student"]
-    named = [s for s in book.students if any(as_typed(v["student"]) == name for v in s.shown)]
-    if tag := re.fullmatch(r"r(\d+)v(\d+)", cells.get("row", "").lower()):
+class _Origins:
+    """Whose the rows of a table are."""
+
+    def __init__(self, book: Gradebook, names: list[str]) -> None:
+        self.book, self.present = book, set(book.present)
+        self.by_key = {student.key: student for student in book.students}
+        self.shown_as: dict[str, list[Student]] = defaultdict(list)
+        self.called: dict[str, list[Student]] = defaultdict(list)
         for student in book.students:
-            if student.key == int(tag[1]) and 0 < int(tag[2]) <= len(student.shown):
+            for name in {as_typed(version["student"]) for version in student.shown}:
+                self.shown_as[name].append(student)
+            for name in {student.name, student.title} if student in self.present else ():
+                self.called[name].append(student)
+        self.namesakes = Counter(_untitled(name)[0].casefold() for name in names)
+
+    def of(self, cells: dict[str, str]) -> tuple[Student, int]:
+        """The student and the version of their row, which is 0 if the gradebook never saw it."""
+        name = cells["student"]
+        named = self.shown_as[name]
+        if tag := re.fullmatch(r"r(\d+)v(\d+)", cells.get("row", "").lower()):
+            student = self.by_key.get(int(tag[1]))
+            if student and 0 < int(tag[2]) <= len(student.shown):
                 if named and student not in named:
                     raise ValueError(
                         f"this is the row of {student.name}, not {name}; sort whole rows only"
                     )
-                return student, student.shown[int(tag[2]) - 1]
-    named = [s for s in named if s in book.present] or [s for s in book.present if s.name == name]
-    if len(named) > 1:
-        raise ValueError(f"{name} could be either of two students; put the column 'row' back")
-    if named and named[0].shown and cells.get("format") != "1":
-        return named[0], named[0].shown[-1]
-    student = named[0] if named else book.add(_newcomer(name))
-    return student, _as_first_written(student, cells, tasks)
+                return student, int(tag[2])
+        named = [s for s in named if s in self.present] or self.called[name]
+        if len(named) > 1:
+            raise ValueError(f"{name} could be either of two students; put the column 'row' back")
+        if not named:
+            named.append(self.book.add(self._newcomer(name, cells.get("id", ""))))
+        return named[0], 0 if cells.get("format") == "1" else len(named[0].shown)
+
+    def _newcomer(self, name: str, id: str) -> Student:
+        """Format 1 ended a name with the account on Canvas, in lower case, or on Moodle."""
+        if found := re.fullmatch(r"(.+)_(\d+)", name):
+            return Student(name, id, accounts={"canvas" if name.islower() else "moodle": found[2]})
+        own, known = _untitled(name)
+        if known and self.namesakes[own.casefold()] > 1:
+            return Student(own, id, [] if id else [known])
+        return Student(name, id)
 
 
-def _newcomer(name: str) -> Student:
-    """Format 1 ended a name with the account on Canvas, in lower case, or on Moodle."""
-    if found := re.fullmatch(r"(.+)_(\d+)", name):
-        return Student(name, accounts={"canvas" if name.islower() else "moodle": found[2]})
-    return Student(name)
+def _untitled(name: str) -> tuple[str, str]:
+    """A name, and what `Student.title` may have added to tell it from a namesake's."""
+    found = re.fullmatch(r"(.+) \(([^()]+)\)", name)
+    return (found[1], found[2]) if found else (name, "")
 
 
 def _as_first_written(student: Student, cells: dict[str, str], tasks: list[Task]) -> dict[str, str]:
@@ -145,27 +190,56 @@ def _as_first_written(student: Student, cells: dict[str, str], tasks: list[Task]
 
 
 def _take_row(
-    student: Student, before: dict[str, str], cells: dict[str, str], tasks: list[Task]
+    student: Student,
+    before: dict[str, str],
+    bases: dict[str, Basis],
+    cells: dict[str, str],
+    tasks: list[Task],
 ) -> None:
-    numeric = ["total", *map(column, tasks)]
+    out_of = {column(task): task.points for task in tasks}
+    numeric = out_of | {"total": sum(out_of.values())}
     for name, cell in cells.items():
         was = as_typed(before.get(name, ""))
+        confirmed = name in numeric and cell.endswith((CONFIRMED, "！"))
         if name in numeric and cell:
-            if as_number(cell) is None:
-                raise ValueError(f"{name} is {cell!r}; type a number, 0 or more, or empty the cell")
-            cell = number(as_number(cell))
-        if name in _DERIVED or cell.casefold() == was.casefold():
+            cell = _mark(name, cell, confirmed)
+        if name in _DERIVED or (cell.casefold() == was.casefold() and not confirmed):
             continue
+        if name == "late" and cell.casefold() in (lateness.ACCEPT, lateness.REFUSE):
+            if not (copies := bases.get(name, Basis(None, "")).answer):
+                raise ValueError(f"late is {cell!r}, but there are not two copies to choose from")
+            student.accepted |= dict.fromkeys(copies.split(), cell.casefold() == lateness.ACCEPT)
+            continue
+        if name == "late" and cell == lateness.CHOOSE:  # in a table that is read back
+            continue
+        if name == "late" and was == lateness.CHOOSE:
+            raise ValueError(f"late is {cell!r}; type {lateness.ACCEPT} or {lateness.REFUSE}")
         if name == "notes":  # what was added to ours
             ours = was.removesuffix(student.by_hand.get("notes", "")).strip(" |")
             cell = cell.replace(ours, "").strip(" |")
-        if name == "total":
-            marks = [as_number(cells.get(mark, "")) for mark in numeric[1:]]
+        if name == "total" and not confirmed:
+            marks = [as_number(cells.get(mark, "").rstrip("!！ ")) for mark in out_of]
             summed = any(m is not None for m in marks) and number(sum(m or 0 for m in marks))
             cell = "" if cell == summed else cell
         if name == "student" and (same(cell, was) or "?" in cell):
             continue
-        if cell or name == "late":
+        if name in numeric:
+            student.just_typed[name] = cell
+        if cell and name in numeric:
+            by_hand.give(student, name, cell, bases.get(name), numeric[name])
+        elif cell or name == "late":
             student.by_hand[name] = cell
         else:
             student.by_hand.pop(name, None)
+            student.marked.pop(name, None)
+
+
+def _mark(name: str, cell: str, confirmed: bool) -> str:
+    typed = cell[:-1].strip() if confirmed else cell
+    if typed.upper() in (EXCUSED, "EXCUSED"):
+        return EXCUSED
+    if as_number(typed) is None:
+        raise ValueError(
+            f"{name} is {cell!r}; type a number, 0 or more, or {EXCUSED}, or empty the cell"
+        )
+    return number(as_number(typed))

@@ -1,5 +1,6 @@
 """The command that grades what a class handed in."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +14,7 @@ from tfx_lib.cli.options import FILE
 from tfx_lib.cli.teaching import printable, require_extra, tell
 
 if TYPE_CHECKING:
+    from tfx_lib.classroom.assignment import Task
     from tfx_lib.classroom.rows import Row
     from tfx_lib.classroom.submissions import File
 
@@ -31,6 +33,18 @@ if TYPE_CHECKING:
     help="Say whose a file is: a name, an id or 'nobody'. It is remembered. May be repeated.",
 )
 @click.option("--late", is_flag=True, help="Record the files that are new in this run as late.")
+@click.option(
+    "--out-of",
+    type=click.FloatRange(0.01, 1_000_000),
+    metavar="POINTS",
+    help="What the assignment is worth in Canvas or Moodle, if the roster does not say. "
+    "It is remembered.",
+)
+@click.option(
+    "--canvas-column",
+    metavar="NAME",
+    help="Which assignment of Canvas's gradebook this is. It is remembered.  [default: DIR's name]",
+)
 @click.option("--again", is_flag=True, help="Also grade the files that have not changed.")
 @click.option(
     "--jobs",
@@ -58,6 +72,8 @@ def grade(
     dry_run: bool,
     owners: tuple[tuple[str, str], ...],
     late: bool,
+    out_of: float | None,
+    canvas_column: str | None,
     again: bool,
     jobs: int | None,
     time_limit: int,
@@ -70,7 +86,7 @@ def grade(
     confined to an empty folder, with no network.
     """
     require_extra()
-    from tfx_lib.classroom import assignment
+    from tfx_lib.classroom import assignment, gradebook, groups
     from tfx_lib.classroom.collecting import Round
     from tfx_lib.editions import speaking
 
@@ -84,33 +100,65 @@ def grade(
         raise ValueError(f"{folder} is an exam on paper; give no SUBMISSIONS, and type the marks")
     if not submissions and (again or late):
         raise click.UsageError("--again and --late need SUBMISSIONS")
+    if out_of and math.isnan(out_of):
+        raise click.UsageError("--out-of needs a number")
     context = click.get_current_context()
     context.with_resource(speaking(sheets[0].language))
     if not dry_run:
         check_writable(folder / "grades.csv")
         context.with_resource(_alone_in(folder))
     this = Round(folder, sheets)
-    this.receive(submissions, roster, owners, late)
+    if this.book.recovered:
+        tell(f"{this.book.recovered}, so its last good copy, {gradebook.COPY}, is used.")
+        if not dry_run:
+            this.mend()
+    this.receive(submissions, roster, owners, late, tell)
+    this.scale(canvas_column, out_of)
     if not this.book.students and not this.book.files:
         wanted = "--roster" if on_paper else "SUBMISSIONS"
         raise click.UsageError(f"nothing has been graded in {folder} yet; give {wanted}")
     if not dry_run:
         this.grade(jobs or _default_jobs(), time_limit, again, not unconfined)
     rows = this.rows()
-    out_of = sum(task.points for task in assignment.tasks_of(sheets))
+    tasks = assignment.tasks_of(sheets)
     for row in rows:
-        score = "not graded" if row.total is None else f"{row.total:g} of {out_of:g}"
+        score = _score(row, tasks, on_paper)
         summary = "; ".join(map(_described, row.files)) or "nothing handed in"
         summary = "on paper" if on_paper else summary
         score += f" ({summary})" * (not row.files and not row.student.carried)
-        score += " (late)" * (row.late not in ("", "no"))
+        score += " (late)" * (row.late not in ("", "no") and not row.undecided)
         click.echo(printable(f"{row.name}: {summary if dry_run else score}"))
     try:
         if not dry_run:
             this.write(rows, tell)
             click.echo(f"wrote {folder / 'grades.csv'} and {folder / 'feedback'}")
     finally:
+        if of_groups := groups.files(this.book):
+            tell(
+                f"These seem to be the work of groups: {'; '.join(f.name for f in of_groups)}. "
+                "A file counts for one student. Type the other members' marks in grades.csv."
+            )
         _warn(rows, this.book.in_doubt, dry_run)
+
+
+def _score(row: "Row", tasks: list["Task"], on_paper: bool) -> str:
+    from tfx_lib.classroom.rows import column
+
+    out_of = sum(task.points for task in tasks)
+    if row.excused:
+        return "excused"
+    if row.total is not None:
+        return f"{row.total:g} of {out_of:g}"
+    if row.undecided:
+        return "awaits your choice between two copies"
+    empty = [
+        t for t in tasks if row.points[t.number] is None and column(t) not in row.student.by_hand
+    ]
+    if on_paper or all(task.written and row.marks[task.number].source for task in empty):
+        so_far = sum(points or 0 for points in row.points.values())
+        numbers = ", ".join(task.number for task in empty)
+        return f"{so_far:g} of {out_of:g} so far; awaits your mark for {numbers}"
+    return "not graded"
 
 
 def _described(file: "File") -> str:
@@ -122,7 +170,7 @@ def _described(file: "File") -> str:
 
 def _warn(rows: list["Row"], in_doubt: list["File"], dry_run: bool) -> None:
     for row in rows:
-        for warning in row.warnings:
+        for warning in row.warnings + row.flags:
             tell(f"{row.name}: {warning}")
     guessed = [
         row.name
@@ -133,7 +181,7 @@ def _warn(rows: list["Row"], in_doubt: list["File"], dry_run: bool) -> None:
         tell(f"Have unsigned work, placed by its path alone: {'; '.join(guessed)}")
     if carried := [row.name for row in rows if row.student.carried and not row.files]:
         tell(f"Kept from the earlier grades.csv, with no files: {'; '.join(carried)}")
-    if waiting := sum(row.total is None for row in rows) * (not dry_run):
+    if waiting := sum(row.total is None and not row.excused for row in rows) * (not dry_run):
         tell(f"Rows with no total yet: {waiting}. Their notes in grades.csv say why.")
     for file in in_doubt:
         tell(f"In doubt: {_described(file)}: {file.doubt}")
