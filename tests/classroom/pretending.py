@@ -9,7 +9,7 @@ from tfx_lib.classroom import grading
 from tfx_lib.classroom.gradebook import Mark, Outcome
 
 
-def _marks(work, jobs, seconds, confined):
+def _marks(work, jobs, seconds, confined, private):
     """`Homework.half` loses its function, and a written answer starts with "Essay"."""
     for key, (sheet, cells) in work.items():
         text, marks = "\n".join(cell.source for cell in cells), {}

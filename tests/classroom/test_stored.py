@@ -87,6 +87,12 @@ def test_an_exam_of_format_3_gets_the_same_grades(tmp_path):
     assert totals(tmp_path) == totals(STORED / "assignment-3")
 
 
+@pytest.mark.slow
+def test_homework_of_format_4_counts_the_last_answer_by_hand(tmp_path):
+    grade(tmp_path, copied("assignment-5", tmp_path))
+    assert totals(tmp_path) == {"Student A": "3", "Student B": "2"}
+
+
 def canvas(folder):
     return (folder / "upload/canvas.csv").read_text(encoding="utf-8").splitlines()[2:]
 

@@ -42,6 +42,7 @@ class Round:
                 self.book.add(
                     Student(v.name, v.id, v.logins, v.accounts, True, v.worksheet, variant=v.code)
                 )
+        self.private = [self.folder.resolve()]  # what no notebook may read
         self.unedited = {s: (s.by_hand, s.marked, s.accepted) for s in self.book.students}
         self._take_edits()
         if any(student.by_hand for student in self.book.students):
@@ -60,6 +61,7 @@ class Round:
             roster.enrol(self.book, roster.read(class_list, report))
             self.book.canvas_columns = roster.assignments(class_list) or self.book.canvas_columns
         if submissions:
+            self.private.append(submissions.resolve())
             accounts = {s.accounts["canvas"] for s in self.book.students if "canvas" in s.accounts}
             new = identity.receive(self.book, collect(submissions, self.sheets, accounts))
         identity.identify(self.book)
@@ -95,7 +97,7 @@ class Round:
             return
         from tfx_lib.classroom import grading  # only a run that grades needs the checks
 
-        with closing(grading.grade(work, jobs, seconds, confined)) as outcomes:
+        with closing(grading.grade(work, jobs, seconds, confined, self.private)) as outcomes:
             for key, outcome in tqdm(outcomes, "grading", len(work), unit="notebook"):
                 self.book.outcomes[key] = self.saved.outcomes[key] = outcome
                 gradebook.save(self.folder, self.saved)

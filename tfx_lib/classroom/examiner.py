@@ -85,6 +85,7 @@ class _Examiner:
         self.attempted: dict[str, Any] = {}  # the id of each exercise's latest answer
         self.unchecked: dict[str, Offer] = {}  # this cell's last value for each blind exercise
         self.index, self.is_testing = -1, False
+        self.remote: _Remote  # the function that is being tested
         handlers = {"check": self.check, "book check": self.book_check}
         self.line = Line(notebook, handlers | {"call back": lambda *x: self.remote.call_back(*x)})
 

@@ -86,8 +86,15 @@ def writing(sheet: Sheet, cells: list[Cell]) -> dict[str, str]:
     for cell, (_role, section) in zip(cells, _places(sheet, cells), strict=True):
         if not sheet.text or cell.is_signature or (cell.is_code and section not in written):
             continue
-        lines = (WRITTEN.sub("", s) for s in cell.source.split("\n") if s.strip() not in handed_out)
-        if text := "\n".join(lines).strip():
+        if {line.strip() for line in cell.source.split("\n")} - {""} <= handed_out:
+            continue
+        # A line with no word, such as $$, may be the student's although the task has one too.
+        own = (
+            s
+            for s in cell.source.split("\n")
+            if s.strip() not in handed_out or not re.search(r"\w", s)
+        )
+        if text := "\n".join(WRITTEN.sub("", line) for line in own).strip():
             found.setdefault(section if section in written else "", []).append(text)
     return {number: "\n\n".join(texts) for number, texts in found.items()}
 
@@ -110,7 +117,7 @@ def drawn_otherwise(sheet: Sheet, cells: list[Cell]) -> list[str]:
 
 def _drawn(sources: list[str]) -> dict[tuple[str, str], str]:
     """By exercise, its numbers as the release holds them, and the letter of each of its choices."""
-    found, number = {}, ""
+    found, number = dict[tuple[str, str], str](), ""
     for source in sources:
         if "homework = Homework()" in source:
             for first, options in calls_of("homework.add", source):

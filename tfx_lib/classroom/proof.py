@@ -4,6 +4,7 @@ import os
 import socket
 import tempfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -54,9 +55,7 @@ def _attempt(
         return pipe.send_bytes(f"the system refused ({error})".encode())
     planted = paths[0]
     attempts: dict[str, Callable[[], object]] = {
-        **{
-            f"read {path}": lambda path=path: os.close(os.open(path, os.O_RDONLY)) for path in paths
-        },  # type: ignore[misc]
+        **{f"read {path}": partial(os.open, path, os.O_RDONLY) for path in paths},
         "write outside its folder": lambda: planted.with_name("new").write_text(""),
         "change a file's mode": lambda: _change_mode(planted),
         "delete a file": planted.unlink,

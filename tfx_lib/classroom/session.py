@@ -35,7 +35,7 @@ class _Session:
         handlers["untouched"] = lambda: self.held.untouched()
         handlers["misfit"] = lambda names: self.held.misfit(names)
         self.line = Line(pipe, handlers)
-        tfx_lib.exercises.check = self.book_check  # type: ignore[assignment]
+        tfx_lib.exercises.check = self.book_check
         for name, method in (("check", self.check), ("review", lambda: None)):
             setattr(Homework, name, staticmethod(method))
 

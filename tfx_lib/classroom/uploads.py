@@ -124,7 +124,7 @@ def _canvas_feedback(rows: list[Row], pages: dict[str, bytes], report: Report) -
 def _as_notebook(page: bytes) -> bytes:
     """A notebook that shows the page, and runs nothing."""
     output = {"output_type": "display_data", "metadata": {}, "data": {"text/html": page.decode()}}
-    cell = {
+    cell: dict[str, object] = {
         "cell_type": "code",
         "execution_count": None,
         "metadata": {},

@@ -60,7 +60,7 @@ def assign(
     from tfx_lib.classroom.roster import read
 
     form = "paper" if paper else "exam" if exam else "homework"
-    students = read(roster) if roster else []
+    students = read(roster, tell) if roster else []
     for sheet in assigning.assign(
         list(what), out, seed, language, points, tell, form=form, students=students
     ):

@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import click
 
-_EXTRA = ("filelock", "jinja2", "nbformat", "psutil", "wheel", "yaml")
+_EXTRA = ("filelock", "jinja2", "latex2mathml", "nbformat", "psutil", "wheel", "yaml")
 
 
 def printable(text: str) -> str:
