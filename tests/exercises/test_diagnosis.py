@@ -108,6 +108,10 @@ def test_a_tuple_of_numbers_is_taken_as_a_list():
     assert "too long" in judge(counting, lambda x, n: tuple(range(n + 2))).message
 
 
+def test_a_comma_in_one_number_is_named():
+    assert "reads a comma" in judge(catalogue.find("count_head_parameters"), (6, 560)).message
+
+
 def test_spare_brackets_by_hand_cost_nothing():
     assert judge(BY_HAND, [[17.25], [38.5], [91.75]]).status == "passed"
     spread = catalogue.find("score_spread")

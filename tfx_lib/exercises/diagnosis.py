@@ -43,6 +43,8 @@ def diagnose(exercise: Exercise, pairs: list[Pair]) -> str:
     yours, wanted = numbers(result), numbers(expected)
     if yours is None or wanted is None:
         return _of_type(result)
+    if exercise.by_hand and isinstance(result, tuple) and not wanted.ndim:
+        return _("Python reads a comma as the start of another number. Write 1500 or 1.5.")
     if yours.shape != wanted.shape:
         return _of_shape(exercise, yours, wanted)
     arrays = [(a, e) for a, e in ((numbers(r), numbers(x)) for r, x in pairs) if _alike(a, e)]

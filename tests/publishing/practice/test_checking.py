@@ -149,9 +149,15 @@ def test_the_capstone_takes_tensorflow_and_the_folded_solution_and_runs_the_tran
     depth = tf.cast(tf.shape(k)[-1], tf.float32)
     scores = tf.matmul(q, k, transpose_b=True) / tf.math.sqrt(depth)
     return tf.nn.softmax(tf.where(mask, scores, -1e9), axis=-1) @ v"""
-    assert reader.check(page, attention, in_tensorflow).startswith("✓")
+    reader.paste(page, attention, in_tensorflow.replace("sqrt(depth)", "sqrt(k.shape[-1])"))
+    assert "takes only floats" in reader.check(page, attention)
+    in_numpy = right("capstone-layer-norm").replace("ops.", "np.")
+    assert "Passed. But it is written in NumPy" in reader.check(
+        page, "capstone-layer-norm", in_numpy
+    )
+    assert "also checks that gradients" in reader.check(page, attention, in_tensorflow)
     yours, ours = translate()
-    assert "With 1 of" in yours and yours.split("✓")[1] == ours.split("✓")[1]
+    assert "With 2 of" in yours and yours.split("✓")[1] == ours.split("✓")[1]
     assert ours.split()[-3:-1] == ["26/Feb/1998", "100"]
 
     reader.paste(page, attention, in_tensorflow.replace(" / tf.math.sqrt(depth)", ""))

@@ -14,6 +14,7 @@ from tfx_lib.exercises import catalogue, obstacles, stubs
 from tfx_lib.exercises.browser import stand_ins, translator
 from tfx_lib.exercises.browser.scope import Answer, Scopes
 from tfx_lib.exercises.calling import explain
+from tfx_lib.exercises.exercise import draw
 from tfx_lib.exercises.judging import Verdict, judge
 
 MAX_PRINTED = 4000
@@ -67,7 +68,7 @@ class Chapter:
                 reason = _("that is not a number or a sum. Leave out any words and units.")
             status, message = Verdict("wrong", _("Not yet: {1}", reason))
         if gradients and status == "passed":
-            message += " " + _("The notebook also checks that gradients flow through it.")
+            message += " " + _on_gradients(answer(*draw(exercise, 0, 1)[0].values()))
         return {"status": status, "message": message}
 
     def translate(self, model: Any, date: str, written: Written) -> dict[str, Any]:
@@ -107,3 +108,12 @@ class Chapter:
         place = self.places[name] + 2  # the check stands between the two
         source = "".join(self.cells[place]["source"])
         return self.scopes.run(place, {place: Answer("solution", source, True)})["solution"]
+
+
+def _on_gradients(result: Any) -> str:
+    if isinstance(result, stand_ins.Tensor):
+        return _("The notebook also checks that gradients flow through it.")
+    return _(
+        "But it is written in NumPy, which serves only in the page. In the notebook gradients must "
+        "flow through this part, so there it needs keras.ops."
+    )

@@ -5,14 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from tfx_lib.editions import _
 from tfx_lib.exercises.browser.numpy_keras import OPS
 from tfx_lib.exercises.reference import Array
 
 DTYPES = {name: np.dtype(name) for name in ("bool", "int32", "int64", "float32", "float64")}
 # These take in TensorFlow the arguments that they take in keras.ops.
 _SAME_IN_MATH = """
-    abs add cos divide equal exp floor greater greater_equal less less_equal logical_and logical_not
-    logical_or maximum minimum multiply not_equal sigmoid sin sqrt square subtract tanh
+    abs add divide equal greater greater_equal less less_equal logical_and logical_not logical_or
+    maximum minimum multiply not_equal square subtract
 """
 _SAME = """
     broadcast_to cast einsum expand_dims ones_like reshape squeeze stack stop_gradient tensordot
@@ -26,6 +27,17 @@ def _reducing(function: Callable[..., Array]) -> Callable[..., Array]:
         return function(input_tensor, axis=axes, keepdims=keepdims)
 
     return reduce
+
+
+def _of_floats(name: str) -> Callable[[Array], Array]:
+    """NumPy would take whole numbers, and the same answer would then fail in the notebook."""
+
+    def function(x: Array) -> Array:
+        if np.asarray(x).dtype.kind != "f":
+            raise TypeError(_("TensorFlow's {1} takes only floats. Use tf.cast first.", name))
+        return OPS[name](x)
+
+    return function
 
 
 def constant(value: Any, dtype: Any = None) -> Array:
@@ -64,6 +76,9 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = bool) -> Array:
 _MATH: dict[str, Callable[..., Any]] = {
     **{name: OPS[name] for name in _SAME_IN_MATH.split()},
     **{
+        name: _of_floats(name) for name in ("cos", "exp", "floor", "sigmoid", "sin", "sqrt", "tanh")
+    },
+    **{
         f"reduce_{name}": _reducing(OPS[name])
         for name in ("all", "any", "logsumexp", "max", "mean", "min", "prod", "sum")
     },
@@ -91,7 +106,7 @@ FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
     },
     "tensorflow.math": {
         **_MATH,
-        **{name: OPS[name] for name in ("erf", "log", "log_sigmoid", "rsqrt", "softplus")},
+        **{name: _of_floats(name) for name in ("erf", "log", "log_sigmoid", "rsqrt", "softplus")},
         "count_nonzero": lambda input, axis=None, dtype="int64": np.sum(input != 0, axis, dtype),
         "reduce_std": _reducing(np.std),
         "reduce_variance": _reducing(np.var),

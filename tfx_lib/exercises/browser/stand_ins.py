@@ -13,7 +13,10 @@ from tfx_lib.exercises.browser.numpy_tensorflow import DTYPES, FUNCTIONS
 from tfx_lib.exercises.reference import Array
 
 
-class _Tensor(np.ndarray):
+class Tensor(np.ndarray):
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        return array.view(Tensor)  # a single number stays a tensor too
+
     def numpy(self) -> Array:
         return np.asarray(self)[()]
 
@@ -24,7 +27,7 @@ def _giving_tensors(function: Callable[..., Any]) -> Callable[..., Any]:
     def tensors(x: Any) -> Any:
         if isinstance(x, list | tuple):
             return type(x)(map(tensors, x))
-        return np.asarray(x).view(_Tensor) if isinstance(x, np.ndarray | np.generic) else x
+        return np.asarray(x).view(Tensor) if isinstance(x, np.ndarray | np.generic) else x
 
     return lambda *arguments, **options: tensors(function(*arguments, **options))
 

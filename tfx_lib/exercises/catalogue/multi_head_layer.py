@@ -64,7 +64,8 @@ def _error_of(run: Callable[..., Any], *inputs: Array) -> Exception | None:
 
 def _of_error(error: Exception) -> str:
     if found := re.search(r"no attribute '(reshape|transpose|swapaxes)'", str(error)):
-        return _("in a layer the arrays are tensors, which have no .{1}. Use ops.{1}.", found[1])
+        advice = _("in a layer the arrays are tensors, which have no .{1}. Use ops.{1}.", found[1])
+        return "\n".join([advice, *explain(error).splitlines()[1:2]])  # it may be in a helper
     if re.search("'tuple' object has no attribute|Op:Pack", str(error)):  # by Keras's version
         return _(
             "a tuple stands where a tensor should. The attention function returns a pair: did "

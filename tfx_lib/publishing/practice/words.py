@@ -48,6 +48,7 @@ def phrases(words: Phrasebook) -> dict[str, str]:
             "site", "Here “{1}” could mean {2} or {3}. Type the one that you mean, without the %."
         ),
         "oneNumber": words.shared("site", "“{1}” looks like several numbers, where one is wanted."),
+        "range": words.shared("site", "Write out every number, with commas between them."),
         "brackets": words.shared("site", "A bracket has no partner."),
         "noFile": words.shared(
             "site",

@@ -18,7 +18,7 @@ const PLAIN = [
   [/[−‐-―]+/g, "-"],
   [/[【〔〖「『{]/g, "["],
   [/[】〕〗」』}]/g, "]"],
-  [/、/g, ","],
+  [/,? and |、|和/g, ", "],
   [/。/g, "."],
   [/[×·⋅]|(?<=[\d)] ?)x(?= ?[\d(])/g, "*"],
   [/[÷⁄]/g, "/"],
@@ -84,11 +84,14 @@ function readings(text) {
 function list(typed, [length, ...inner], form) {
   const whole = typed.replace(/^[\w ]*[=≈]/, "").trim(), text = unwrapped(whole);
   if (/\bfor\b|^\*/.test(text)) return whole;
+  if (/^\d+ ?(-|~|\.{2,}|to|到|至) ?\d+$|\.{3}/.test(text)) throw new Unclear("range");
   const ways = readings(text);
   const fits = (items) => items.length === length;
   const items = (inner.length ? [[...cut(text, /;/)], ...ways] : ways).find(fits) ?? ways[0];
   if (items.length === 1 && /[a-z_]\(|\]/i.test(items[0])) return items[0]; // it makes the list
-  const isRow = (item) => inner.length && readings(unwrapped(item))[0].length > 1;
+  // Where the reader nests lists, they stay nested, and the check says if they should not be.
+  const isRow = (item) =>
+    (inner.length || unwrapped(item) !== item) && readings(unwrapped(item))[0].length > 1;
   const read = (item) => isRow(item) ? list(item, inner, form) : number(item, form);
   return `[${items.map(read).join(", ")}]`;
 }
