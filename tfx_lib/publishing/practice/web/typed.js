@@ -84,7 +84,7 @@ function readings(text) {
 function list(typed, [length, ...inner], form) {
   const whole = typed.replace(/^[\w ]*[=≈]/, "").trim(), text = unwrapped(whole);
   if (/\bfor\b|^\*/.test(text)) return whole;
-  if (/^\d+ ?(-|~|\.{2,}|to|到|至) ?\d+$|\.{3}/.test(text)) throw new Unclear("range");
+  if (/^\d+(-| - | ?(~|\.{2,}|to|到|至) ?)\d+$|\.{3}/.test(text)) throw new Unclear("range");
   const ways = readings(text);
   const fits = (items) => items.length === length;
   const items = (inner.length ? [[...cut(text, /;/)], ...ways] : ways).find(fits) ?? ways[0];
