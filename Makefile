@@ -7,7 +7,7 @@ POOL := TF_NUM_INTRAOP_THREADS=1 OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 \
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 NBVAL := --nbval --nbval-current-env
 
-.PHONY: book read slides pdf test suite check lint lab chapter edit refresh translations catalogues notebooks jax colab workflows
+.PHONY: book read slides pdf test suite check lint lab chapter edit refresh translations notebooks jax colab workflows
 
 book: $(INSTALLED)
 	$(BIN)/python scripts/build_book.py
@@ -42,7 +42,6 @@ slides: book
 lab: $(INSTALLED)
 	$(BIN)/python scripts/lab.py
 
-catalogues: translations
 translations: $(INSTALLED)
 	$(BIN)/python scripts/translations.py
 
@@ -57,20 +56,20 @@ refresh: $(INSTALLED)
 	$(BIN)/python scripts/refresh.py $(if $(RUN),--run) $(NOTEBOOK)
 
 jax: .venv/jax/installed
-	$(BIN)/pytest tests/model/on_jax.py
+	$(BIN)/pytest tests/lib/model/on_jax.py
 
-.venv/jax/installed: tests/model/jax-requirements.txt | $(INSTALLED)
+.venv/jax/installed: tests/lib/model/jax-requirements.txt | $(INSTALLED)
 	$(BIN)/python -m pip install --quiet --upgrade --target .venv/jax -c constraints.txt -r $<
 	touch $@
 
 # The next two targets need micromamba, so `make test` leaves them to .ci/run.
 colab: $(INSTALLED) .conda/colab/installed
-	NOTEBOOK="$(NOTEBOOK)" $(BIN)/pytest tests/course/colab.py
+	NOTEBOOK="$(NOTEBOOK)" $(BIN)/pytest tests/course/chapters/colab.py
 
 workflows: .conda/lint/bin/actionlint
 	PATH="$(CURDIR)/.conda/lint/bin:$$PATH" actionlint -verbose
 
-.conda/colab/installed: tests/course/colab-requirements.txt
+.conda/colab/installed: tests/course/chapters/colab-requirements.txt
 	rm -rf .conda/colab
 	$(CONDA_CREATE) "$(CURDIR)/.conda/colab" python=3.13 pip
 	.conda/colab/bin/python -m pip install --quiet --requirement $<

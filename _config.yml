@@ -21,7 +21,7 @@ sphinx:
   extra_extensions:
     - sphinx-mathjax-offline
     - sphinx.ext.autodoc
-    - tfx_lib.publishing
+    - tfx_course.publishing
   config:
     myst_heading_anchors: 3
     myst_dmath_double_inline: true

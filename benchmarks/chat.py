@@ -1,6 +1,6 @@
 """Time chatting with SmolLM2-135M-Instruct, here and with the transformers library, in turn.
 
-Needs `pip install --requirement tests/pretrained/requirements.txt`, and Linux or macOS.
+Needs `pip install --requirement tests/lib/pretrained/requirements.txt`, and Linux or macOS.
 """
 
 import functools

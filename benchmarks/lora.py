@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from tfx_lib.course import notebooks
+from tfx_course.chapters import notebooks
 
 N_DATES, TARGET = 200, 0.95
 

@@ -20,8 +20,8 @@ from unittest import mock
 
 import click
 
+from tfx_course.chapters import notebooks
 from tfx_lib import decoding, training
-from tfx_lib.course import notebooks
 from tfx_lib.exercises.claims import STRICT_VARIABLE
 
 

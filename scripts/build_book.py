@@ -9,10 +9,10 @@ from pathlib import Path
 
 import click
 
-from tfx_lib import course
+from tfx_course.chapters import writing
+from tfx_course.publishing import slides
+from tfx_course.publishing.languages import BOTH_VARIABLE
 from tfx_lib._support.files import BOOK
-from tfx_lib.publishing import slides
-from tfx_lib.publishing.languages import BOTH_VARIABLE
 
 
 def start(source: Path, out: Path) -> subprocess.Popen[bytes]:
@@ -26,7 +26,7 @@ def start(source: Path, out: Path) -> subprocess.Popen[bytes]:
 def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as name, start(BOOK, folder) as english:
         source = Path(name)
-        course.write(source, "zh")
+        writing.write(source, "zh")
         with start(source, source) as chinese:
             if any([chinese.wait(), english.wait()]):
                 raise click.ClickException("the build failed")

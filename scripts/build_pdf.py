@@ -7,8 +7,8 @@ from pathlib import Path
 import click
 from playwright.sync_api import sync_playwright
 
+from tfx_course.publishing import printing
 from tfx_lib._support.files import BOOK
-from tfx_lib.publishing import printing
 
 
 @click.command(help=__doc__)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from tfx_course.publishing import slides
 from tfx_lib._support.files import BOOK
-from tfx_lib.publishing import slides
 
 
 @click.command(help=__doc__)

@@ -14,8 +14,8 @@ import nbformat
 from nbformat import NotebookNode
 from nbformat.corpus.words import generate_corpus_id
 
+from tfx_course.chapters import notebooks
 from tfx_lib._support.files import replacing
-from tfx_lib.course import notebooks
 
 NOTEBOOK = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_CELL = {"code": nbformat.v4.new_code_cell, "markdown": nbformat.v4.new_markdown_cell}

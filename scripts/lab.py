@@ -5,8 +5,8 @@ What you have saved in chapters/ comes along. No file is ever replaced or remove
 
 import click
 
+from tfx_course.chapters import own_copy
 from tfx_lib._support.files import BOOK
-from tfx_lib.course import own_copy
 
 FOLDER = BOOK / "my-course"
 

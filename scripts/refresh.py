@@ -1,6 +1,6 @@
 """Take back each notebook's text copy, run it if its code has changed, and store it.
 
-A chapter's blank copy, in tfx_lib/blank/, is stored with it.
+A chapter's blank copy, in the folder of its lesson, is stored with it.
 """
 
 import hashlib
@@ -20,8 +20,9 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 
 from scripts import edit
-from tfx_lib._support.files import BLANK, BOOK
-from tfx_lib.course import notebooks, setup_cell
+from tfx_course.chapters import notebooks, setup_cell
+from tfx_course.lessons import blank_path
+from tfx_lib._support.files import BOOK
 from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises.claims import STRICT_VARIABLE
@@ -121,7 +122,8 @@ def with_blank_copy(path: Path, notebook: NotebookNode) -> Iterator[None]:
     if path.resolve() not in map(Path.resolve, notebooks.chapter_paths()):
         yield
         return
-    blank = BLANK / f"{path.stem}.json"
+    blank = blank_path(path.stem)
+    blank.parent.mkdir(exist_ok=True)
     earlier = blank.read_text(encoding="utf-8") if blank.exists() else None
     edit.write(blank, notebooks.blank_text(notebook))
     try:

@@ -11,9 +11,9 @@ import re
 import pytest
 
 from tests.conftest import ROOT
+from tfx_course.chapters import notebooks
+from tfx_course.cli import main
 from tfx_lib._support.files import BOOK
-from tfx_lib.cli import main
-from tfx_lib.course import notebooks
 
 RELEASED = json.loads((ROOT / "tests/stored/released.json").read_text(encoding="utf-8"))
 

@@ -1,15 +1,12 @@
 """Scaled dot-product attention, with one head and with several."""
 
 import math
-from dataclasses import dataclass
 from typing import Any
 
-import keras
 from keras import ops
 
-from tfx_lib._support.guards import check_mask, check_query_axis, check_sequences
-from tfx_lib._support.keras_parts import dense, register, with_keras_mask
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.guards import check_mask, check_sequences
+from tfx_lib._support.keras_parts import Layer, dense, mask_for_heads, register
 from tfx_lib._support.types import Tensor
 
 
@@ -33,7 +30,7 @@ def scaled_dot_product_attention(
 
 
 @register
-class MultiHead(GoodLayer, keras.layers.Layer):
+class MultiHead(Layer):
     """Attention by `n_head` heads side by side, each of depth `model_dim / n_head`.
 
     Queries come from `x`. Keys and values come from `context`, or from `x` if there is none.
@@ -63,14 +60,8 @@ class MultiHead(GoodLayer, keras.layers.Layer):
     def keys_and_values(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return self.split_heads(self.wk(x)), self.split_heads(self.wv(x))
 
-    def call(
-        self,
-        x: Tensor,
-        context: Tensor | None = None,
-        attention_mask: Tensor | None = None,
-        cache: "KeyValueCache | None" = None,
-        return_weights: bool = False,
-    ) -> Any:
+    def call(self, x: Tensor, context: Tensor = None, attention_mask: Tensor = None,
+             cache: Any = None, return_weights: bool = False) -> Any:  # fmt: skip
         check_sequences(x=x, context=context)
         q = self.split_heads(self.wq(x))  # (batch, head, query, depth)
         if cache is None:
@@ -91,44 +82,13 @@ class KeyValueCache:
         self.kept: dict[MultiHead, tuple[Tensor, Tensor]] = {}
         self.real: dict[MultiHead, Tensor] = {}  # the Keras masks of those keys, if they had any
 
-    def keys_and_values(
-        self, layer: MultiHead, x: Tensor, context: Tensor | None
-    ) -> tuple[Tensor, Tensor]:
+    def keys_and_values(self, layer: MultiHead, x: Tensor, context: Tensor) -> tuple[Tensor, ...]:
         if layer not in self.kept:
             self.kept[layer] = layer.keys_and_values(x if context is None else context)
         elif context is None:  # self-attention grows; a context never changes
             (k, v), (new_k, new_v) = self.kept[layer], layer.keys_and_values(x)
             self.kept[layer] = ops.concatenate([k, new_k], 2), ops.concatenate([v, new_v], 2)
         return self.kept[layer]
-
-
-@dataclass
-class Attending:
-    """One use of a MultiHead, as a sublayer: a function of x alone. It notes the `weights`."""
-
-    layer: Any
-    mask: Tensor | None
-    context: Tensor | None = None
-    cache: KeyValueCache | None = None
-
-    def __call__(self, x: Tensor) -> Tensor:
-        output, self.weights = self.layer(
-            x, context=self.context, attention_mask=self.mask, cache=self.cache, return_weights=True
-        )
-        return output
-
-
-def mask_for_heads(
-    layer: Any, mask: Tensor | None, x: Tensor, context: Tensor | None, cache: KeyValueCache | None
-) -> Tensor | None:
-    """An `attention_mask` that fits (batch, head, query, key), with Keras's padding hidden too."""
-    if mask is not None and ops.ndim(mask) == 2:
-        check_query_axis(mask, x)
-    if mask is not None and ops.ndim(mask) == 3:
-        mask = ops.expand_dims(mask, axis=1)  # the same for every head
-    if context is not None:
-        return with_keras_mask(mask, context, None, layer)
-    return with_keras_mask(mask, x, None if cache is None else cache.real, layer)
 
 
 def softmax(scores: Tensor) -> Tensor:

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import keras
 from keras import ops
 
 from tfx_lib._support.guards import check_sequences
-from tfx_lib._support.keras_parts import linear, register
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.keras_parts import Layer, linear, mask_for_heads, register
 from tfx_lib._support.types import Tensor
-from tfx_lib.attention import KeyValueCache, mask_for_heads, scaled_dot_product_attention
+from tfx_lib.attention import KeyValueCache, scaled_dot_product_attention
 
 
 def rotate(x: Tensor, positions: Tensor, base: float = 10000.0) -> Tensor:
@@ -26,7 +24,7 @@ def rotate(x: Tensor, positions: Tensor, base: float = 10000.0) -> Tensor:
 
 
 @register
-class RMSNorm(GoodLayer, keras.layers.Layer):
+class RMSNorm(Layer):
     """gain * x / √(mean(x²) + epsilon): layer normalisation with no centring and no bias."""
 
     def __init__(self, model_dim: int, epsilon: float = 1e-5, **kwargs: Any) -> None:
@@ -42,7 +40,7 @@ class RMSNorm(GoodLayer, keras.layers.Layer):
 
 
 @register
-class GatedFFN(GoodLayer, keras.layers.Layer):
+class GatedFFN(Layer):
     """SwiGLU: narrow(silu(gate(x)) * widen(x)), applied to each position alone."""
 
     def __init__(self, model_dim: int, ffn_dim: int, **kwargs: Any) -> None:
@@ -57,7 +55,7 @@ class GatedFFN(GoodLayer, keras.layers.Layer):
 
 
 @register
-class GroupedQueryAttention(GoodLayer, keras.layers.Layer):
+class GroupedQueryAttention(Layer):
     """Self-attention with rotary positions, whose `n_head` heads share `n_kv_head` keys and values.
 
     Neighbours share: head h reads key-value head h // (n_head / n_kv_head). `positions` has one
@@ -115,7 +113,7 @@ class GroupedQueryAttention(GoodLayer, keras.layers.Layer):
 
 
 @register
-class ModernLayer(GoodLayer, keras.layers.Layer):
+class ModernLayer(Layer):
     """x + attention(norm(x)), then x + ffn(norm(x)): the layer of Llama and its relatives."""
 
     def __init__(

@@ -8,7 +8,7 @@ import polib
 from markdown_it import MarkdownIt
 
 from scripts.translating import messages
-from tfx_lib.editions import prose
+from tfx_course.chapters import prose
 from tfx_lib.editions.phrasebook import PLACEHOLDER, path_of
 
 # A label may be this much wider than the English: a share of it, and a margin in ems.

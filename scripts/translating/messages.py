@@ -2,9 +2,7 @@
 
 import difflib
 import functools
-import importlib
 import json
-import pkgutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,13 +12,14 @@ import polib
 from babel.messages.extract import extract_from_file
 
 from scripts.translating import docstrings
-from tfx_lib._support.files import BOOK, PACKAGE, replacing
-from tfx_lib.course import notebooks
-from tfx_lib.editions import pages, pictures, prose
+from tfx_course import lessons
+from tfx_course.chapters import notebooks, pages, prose
+from tfx_course.publishing.practice.words import wanted
+from tfx_course.publishing.slides import outline
+from tfx_lib._support.files import BOOK, COURSE, PACKAGE, replacing
+from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import COMMON, Key, Phrasebook, path_of
 from tfx_lib.exercises import catalogue
-from tfx_lib.publishing.practice.words import wanted
-from tfx_lib.publishing.slides import outline
 
 _EXTRACTORS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
 _MARKS: dict[str, Any] = {"_": (1,), "shared": ((1, "c"), 2)}  # where the kind and the English are
@@ -71,7 +70,7 @@ def english(name: str) -> list[Key]:
             prose.translate(docstring, words)
     else:
         exercises = notebooks.exercises_in(notebooks.read(path))
-        words.asked |= dict.fromkeys(_diagnoses([cells.name for cells in exercises]))
+        words.asked |= dict.fromkeys(_diagnoses(name, [cells.name for cells in exercises]))
         for cells in exercises:
             if catalogue.find(cells.name).by_hand:
                 words.say("site", wanted(cells.exercise.source))
@@ -109,33 +108,30 @@ def _marked(paths: Iterable[Path]) -> Iterator[Key]:
 def _slides() -> list[Key]:
     """The words of the decks' template, and the outlines' headlines and captions."""
     words = _Recorder()
-    words.asked |= dict.fromkeys(_marked(PACKAGE.glob("publishing/slides/*.html")))
+    words.asked |= dict.fromkeys(_marked(COURSE.glob("publishing/slides/*.html")))
     for entry in (entry for path in outline.paths() for entry in outline.read(path)):
         for text in (entry.headline, entry.caption):
             prose.translate(text, words)
     return list(words.asked)
 
 
-def _diagnoses(exercises: list[str]) -> Iterator[Key]:
-    """These exercises' mistakes, and what is marked in the modules that hold them."""
+def _diagnoses(chapter: str, exercises: list[str]) -> Iterator[Key]:
+    """These exercises' mistakes, and what is marked in their lesson's folder."""
     for name in exercises:
         exercise = catalogue.find(name)
         for line in "\n".join([*exercise.mistakes, *exercise.later_mistakes]).splitlines():
             yield "check", line
-    for found in pkgutil.iter_modules(catalogue.__path__, f"{catalogue.__name__}."):
-        module = importlib.import_module(found.name)
-        if any(exercise.name in exercises for exercise in module.EXERCISES):
-            yield from _marked([Path(str(module.__file__))])
-    if "capstone-blank-page" in exercises:  # its check is a package of its own
-        yield from _marked(PACKAGE.glob("exercises/blank_page/*"))
+    yield from _marked(lessons.folder_of(chapter).rglob("*.py"))
 
 
 @functools.cache
 def _common() -> dict[Key, str]:
     """The messages that belong to no one page, each with the name of its phrasebook."""
-    checks = [*PACKAGE.glob("exercises/*"), *PACKAGE.glob("exercises/browser/*")]
+    checks = [*PACKAGE.glob("exercises/*"), *COURSE.glob("publishing/browser/*")]
     return {
-        **dict.fromkeys(_marked(PACKAGE.glob("classroom/*")), "classroom"),
+        **dict.fromkeys(
+            _marked([*PACKAGE.glob("classroom/*"), *COURSE.glob("classroom/**/*")]), "classroom"
+        ),
         **dict.fromkeys(_marked(checks), "checks"),
         **dict.fromkeys(_shared(), "shared"),
     }
@@ -147,8 +143,8 @@ def _shared() -> list[Key]:
         pages.translate(BOOK / name, words)
     for text in (pages.NOTICE, *_PHRASES, *_EFFORTS, *prose.FRAMES, prose.EFFORT):
         words.say("text", text)
-    sources = [*PACKAGE.glob("publishing/**/*.py"), *PACKAGE.glob("viz/*")]
-    words.asked |= dict.fromkeys(_marked(sources))
+    sources = [*COURSE.glob("publishing/**/*.py"), *PACKAGE.glob("viz/*")]
+    words.asked |= dict.fromkeys(_marked(p for p in sources if p.parent.name != "browser"))
     for table in json.loads((PACKAGE / "viz/web/strings.json").read_bytes()).values():
         for text in table.values():
             words.say("viewer", text)

@@ -10,11 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent.parent
+COURSE = PACKAGE.with_name("tfx_course")
 # The folder with _config.yml and chapters/: inside the package in a wheel, beside it in a clone.
 BOOK = PACKAGE / "book" if (PACKAGE / "book").is_dir() else PACKAGE.parent
-# Each chapter's cells as its author left them, as STEM.json. Learners type into the chapters, so
-# whatever judges, assigns or grades reads these.
-BLANK = PACKAGE / "blank"
 _STARTED = time.time()
 
 

@@ -4,13 +4,13 @@ import functools
 from typing import Any
 
 from tfx_lib import editions
-from tfx_lib.classroom.assignment import UNSEEN
 from tfx_lib.editions import _
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import Exercise, catalogue
 from tfx_lib.exercises.calling import explain
 from tfx_lib.exercises.judging import Verdict, judge
 
+UNSEEN = 2**32  # format 1 added this to the class's seed to draw the hidden inputs
 _phrasebook = functools.cache(Phrasebook)
 
 

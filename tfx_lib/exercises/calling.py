@@ -16,13 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from tfx_lib._support.files import PACKAGE
+from tfx_lib._support.files import COURSE, PACKAGE
 from tfx_lib.editions import _
 from tfx_lib.exercises.exercise import Exercise, Inputs
 
-CHECKS, LIBRARY = str(Path(__file__).parent), str(PACKAGE)
-STAND_INS = str(Path(CHECKS, "browser"))  # in the page, keras.ops and what `print` writes to
-NOT_THE_LEARNERS = (LIBRARY, "<frozen", *map(sysconfig.get_path, ("stdlib", "purelib")))
+LIBRARY = str(PACKAGE), str(COURSE)
+CHECKS = str(Path(__file__).parent), str(COURSE / "lessons")
+STAND_INS = str(COURSE / "publishing" / "browser")  # the page's keras.ops, and its `print`
+NOT_THE_LEARNERS = (*LIBRARY, "<frozen", *map(sysconfig.get_path, ("stdlib", "purelib")))
 
 SOLUTIONS: dict[str, list[CodeType]] = {}  # the book's own, by exercise, once their cells have run
 

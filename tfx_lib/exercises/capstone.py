@@ -1,22 +1,18 @@
 """Fitting a learner's functions into the capstone's model."""
 
 import textwrap
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
-from tfx_lib import exercises
 from tfx_lib.editions import _
 from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.calling import SOLUTIONS, code_of
 from tfx_lib.exercises.judging import MARKS, judge
-from tfx_lib.exercises.obstacles import Part
 
-__all__ = ["assemble", "check"]
+__all__ = ["assemble"]
 
-
-def check(name: str, answer: Any, *, seed: int = 0) -> None:
-    """`tfx_lib.exercises.check`, under the path and the argument's name that were released."""
-    exercises.check(name, answer, seed=seed)
+Part = Callable[..., Any]
 
 
 def assemble(**parts: tuple[str, Part, Part]) -> tuple[SimpleNamespace, str]:

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from tfx_lib._support.types import Array
 from tfx_lib.editions import _
 from tfx_lib.exercises.exercise import Exercise, numbers, same
-from tfx_lib.exercises.reference import Array
 
 Pair = tuple[Any, Any]  # the learner's result, and the expected one
 

@@ -7,7 +7,7 @@ import json
 from types import CodeType
 from typing import Any, NamedTuple
 
-from tfx_lib._support.files import BLANK
+from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.calling import code_of
 
 _BLANK = """
@@ -56,7 +56,7 @@ def cells_tagged(tag: str) -> dict[str, str]:
 
 def chapters() -> list[list[Cell]]:
     """The cells of each blank chapter."""
-    stored = (json.loads(path.read_bytes())["cells"] for path in BLANK.glob("[!.]*.json"))
+    stored = (json.loads(path.read_bytes())["cells"] for path in catalogue.blank_paths())
     return [[Cell(c["source"], c["metadata"].get("tags", [])) for c in cells] for cells in stored]
 
 

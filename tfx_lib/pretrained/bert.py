@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import keras
 from keras import ops
 
-from tfx_lib._support.keras_parts import dense, layer_norm, register, tied_logits
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.keras_parts import Layer, dense, layer_norm, register, tied_logits
 from tfx_lib._support.types import Tensor
 from tfx_lib.layers import PositionEmbedding
 from tfx_lib.masks import padding_mask
@@ -31,7 +29,7 @@ _BUILT_IN = {
 
 
 @register
-class BERT(GoodLayer, keras.layers.Layer):
+class BERT(Layer):
     """From ids (batch, position) to logits (batch, position, n_vocab) for the token at each place.
 
     Id 0 is padding. `segments` (batch, position) is 0 in a first text and 1 in a second; without

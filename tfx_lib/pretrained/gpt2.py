@@ -3,12 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import keras
 import numpy as np
 from keras import ops
 
-from tfx_lib._support.keras_parts import register, tied_logits
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.keras_parts import Layer, register, tied_logits
 from tfx_lib._support.types import Tensor
 from tfx_lib.attention import KeyValueCache
 from tfx_lib.layers import PositionEmbedding
@@ -30,7 +28,7 @@ _BUILT_IN = {
 
 
 @register
-class GPT2(GoodLayer, keras.layers.Layer):
+class GPT2(Layer):
     """From ids (batch, position) to logits (batch, position, n_vocab) for each next token.
 
     Id 0 is a token like any other, so padding is marked apart: `real` (batch, position) is False

@@ -8,8 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from tfx_lib._support.keras_parts import linear, register, tied_logits
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.keras_parts import Layer, linear, register, tied_logits
 from tfx_lib._support.types import Tensor
 from tfx_lib.attention import KeyValueCache
 from tfx_lib.modern import ModernLayer, RMSNorm
@@ -32,7 +31,7 @@ _PLAIN_ROTATION = {"rope_type": "default", "type": "default", "partial_rotary_fa
 
 
 @register
-class Llama(GoodLayer, keras.layers.Layer):
+class Llama(Layer):
     """From ids (batch, position) to logits (batch, position, n_vocab) for each next token.
 
     It is called as `GPT2` is, but padding may stand on either side. `positions` (position,)

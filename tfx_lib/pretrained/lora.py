@@ -10,7 +10,7 @@ import numpy as np
 from keras import ops
 
 from tfx_lib._support.files import replacing
-from tfx_lib._support.manners import GoodLayer
+from tfx_lib._support.keras_parts import Layer
 from tfx_lib._support.types import Tensor
 
 FORMAT_VERSION = "1"
@@ -18,7 +18,7 @@ _OWNERS = dict.fromkeys(("wq", "wk", "wv", "wo"), "self_attention")
 _OWNERS |= dict.fromkeys(("gate", "widen", "narrow"), "ffn")
 
 
-class LoRA(GoodLayer, keras.layers.Layer):
+class LoRA(Layer):
     """dense(x) + x a b, where `a` is (n_in, rank) and `b`, which starts at 0, is (rank, n_out)."""
 
     def __init__(self, dense: Any, rank: int, seed: int | None = None, **kwargs: Any) -> None:

@@ -26,9 +26,6 @@ class RunState:
     best_weights: list[NDArray[np.float32]] = field(default_factory=list)
 
 
-Progress = RunState  # its released name
-
-
 def save_checkpoint(path: Path, progress: RunState, variables: Sequence[keras.Variable]) -> None:
     facts = {name: value for name, value in vars(progress).items() if name != "best_weights"}
     arrays = [variable.numpy() for variable in variables] + progress.best_weights

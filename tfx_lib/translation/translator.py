@@ -10,8 +10,7 @@ from typing import Any
 
 import keras
 
-from tfx_lib._support.keras_parts import register
-from tfx_lib._support.manners import GoodModel
+from tfx_lib._support.keras_parts import Model, register
 from tfx_lib._support.types import Ids, Tensor
 from tfx_lib.decoding import beam_search, greedy_decode
 from tfx_lib.text import dates
@@ -27,7 +26,7 @@ _TOKENS_AT_ONCE = 32_768  # source tokens times the beam, which bounds the memor
 
 
 @register
-class Translator(GoodModel, keras.Model):
+class Translator(Model):
     """A Transformer and the vocabulary it was trained with.
 
     With `task="dates"`, typed dates are checked and brought into the form yy-mm-dd first.

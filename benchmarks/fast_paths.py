@@ -1,0 +1,92 @@
+"""What each fast path of tfx_lib earns: the time with it, as a share of the time without it.
+
+The two are timed in turns. A fast path stays in the library only while it saves 5% somewhere.
+"""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+from statistics import median
+from typing import Any
+from unittest.mock import patch
+
+import click
+import numpy as np
+from contenders import Size, ours
+from speed import DATES, SENTENCES
+
+from tfx_lib._support import fast_layers
+from tfx_lib.decoding import generate, greedy_decode
+from tfx_lib.decoding.greedy import plain_greedy
+from tfx_lib.pretrained import Llama
+from tfx_lib.text.tokens import EOS_ID
+from tfx_lib.training import Trainer, losses
+
+START = """import gc, sys
+if sys.argv[1] == "without":
+    gc.disable = lambda: None
+from tfx_lib.translation.recipes import train_dates
+train_dates(steps=1)"""
+
+
+def shares(runs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+    """The first run's time over each other's, as the median over the rounds."""
+    times: dict[str, list[float]] = {name: [] for name in runs}
+    for i in range(rounds + 1):
+        for name in list(runs)[:: (-1) ** i]:
+            start = time.perf_counter()
+            runs[name]()
+            times[name].append(time.perf_counter() - start)
+    first, *others = times
+    return {name: median(np.divide(times[first], times[name])[1:]) for name in others}
+
+
+def steps(size: Size, n: int, switched_off: AbstractContextManager[Any]) -> Callable[[], object]:
+    trainer, batch = Trainer(ours.build(size)), size.ids()
+    with switched_off:  # the graph keeps what it was traced with
+        trainer.step(*batch, 1e-3)
+    return lambda: [trainer.step(*batch, 1e-3) for _ in range(n)]
+
+
+def in_training(size: Size, n: int, rounds: int) -> dict[str, float]:
+    runs = {"all": steps(size, n, nullcontext())}
+    for layer in (fast_layers.Dense, fast_layers.LayerNormalization, fast_layers.Dropout):
+        runs[layer.__name__] = steps(size, n, patch.object(layer, "call", layer.__mro__[1].call))
+    runs["the loss"] = steps(size, n, patch.object(losses, "_fast", losses._cross_entropy))
+    return shares(runs, rounds)
+
+
+def elsewhere(rounds: int) -> dict[str, float]:
+    model, source = ours.build(DATES), DATES.ids()[0]
+    model.weights[-1].assign(np.where(np.arange(DATES.n_vocab) <= EOS_ID, -1e4, 0))  # no <EOS>
+    llama = Llama(49152, 512, 576, 9, 3, 30, 1536)  # SmolLM2-135M's sizes
+    pairs: dict[str, Callable[[bool], object]] = {
+        "compiled decoding": lambda fast: (
+            greedy_decode(model, source) if fast else plain_greedy(model, source, DATES.target)
+        ),
+        "a Llama's shared graph": lambda fast: list(generate(llama, [1, 2], 8, compiled=fast)),
+        "no garbage collection, to the first step": lambda fast: subprocess.run(
+            [sys.executable, "-c", START, "with" if fast else "without"], check=True
+        ),
+    }
+    found = {}
+    for name, run in pairs.items():
+        found |= shares({"with": partial(run, True), name: partial(run, False)}, rounds)
+    return found
+
+
+@click.command(help=__doc__)
+@click.option("--rounds", default=15, show_default=True, type=click.IntRange(5))
+def main(rounds: int) -> None:
+    for what, size, n in (("a date step", DATES, 10), ("a sentence step", SENTENCES, 3)):
+        for name, share in in_training(size, n, rounds).items():
+            click.echo(f"{name}, in {what}: {share:.2f}")
+    for name, share in elsewhere(rounds // 5).items():
+        click.echo(f"{name}: {share:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""The real models in our layers, against the transformers library. All are downloaded."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.conftest import run
+from tfx_lib import KeyValueCache
+from tfx_lib.decoding.shared_graph import compiled_reader
+from tfx_lib.pretrained import chat_ids, load_bert, load_gpt2, load_llama
+
+pytestmark = pytest.mark.slow
+
+TEXTS = [
+    "You are wonderful, and I am grateful for your company. It means a lot.",
+    "! Thanks! My love, alas, is unrequited: the naïve café poet wrote 爱 on 26/Feb/1998, and then "
+    "walked home through the rain, counting lamp posts and composing a much better reply.",
+    "No",
+]
+SMOL = {"": "HuggingFaceTB/SmolLM2-135M", "1.": "HuggingFaceTB/SmolLM2-135M-Instruct"}
+
+
+def oracle(kind, source, folder):
+    if not (find_spec("torch") and find_spec("transformers")):
+        pytest.skip(
+            "the oracle needs: pip install --requirement tests/lib/pretrained/requirements.txt"
+        )
+    program, out = Path(__file__).with_name("oracle.py"), folder / "oracle.npz"
+    result = run("python", program, kind, source, out, *TEXTS)
+    assert result.returncode == 0, result.stderr
+    return dict(np.load(out))
+
+
+@pytest.fixture(scope="module")
+def gpt2(tmp_path_factory):
+    return oracle("gpt2", "distilbert/distilgpt2", tmp_path_factory.mktemp("gpt2")), *load_gpt2()
+
+
+@pytest.fixture(scope="module")
+def bert(tmp_path_factory):
+    theirs = oracle("bert", "google-bert/bert-base-uncased", tmp_path_factory.mktemp("bert"))
+    return theirs, *load_bert()
+
+
+@pytest.fixture(scope="module")
+def both_llamas(tmp_path_factory):
+    return oracle("llama", ",".join(SMOL.values()), tmp_path_factory.mktemp("llama"))
+
+
+@pytest.fixture(scope="module", params=SMOL, ids=["base", "instruct"])
+def llama(both_llamas, request):
+    prefix = request.param
+    theirs = {k.removeprefix(prefix): v for k, v in both_llamas.items() if k.startswith(prefix)}
+    return theirs, *load_llama(SMOL[prefix])
+
+
+def assert_agrees(logits, weights, theirs, batch):
+    """At every real token. What a model says at padding means nothing."""
+    real = theirs[f"{batch}.attention_mask"].astype(bool)
+    assert real.all() == (batch == "alone")
+    gap = np.abs(logits - theirs[f"{batch}.logits"])[real].max()
+    print(f"{batch}: the largest gap between logits is {gap:.1e}")
+    assert gap < 1e-3
+    assert np.abs(np.stack(weights) - theirs[f"{batch}.weights"]).max((0, 2))[real].max() < 1e-4
+
+
+@pytest.mark.parametrize("batch", ["alone", "padded", "left"])
+def test_gpt2_agrees(gpt2, batch):
+    theirs, model, _ = gpt2
+    ids, real = theirs[f"{batch}.input_ids"], theirs[f"{batch}.attention_mask"]
+    if batch == "alone":
+        real = None
+    else:
+        assert (ids[real == 1] == 0).any()
+    assert_agrees(*model(ids, real, return_weights=True), theirs, batch)
+
+
+def test_gpt2_agrees_through_the_cache(gpt2):
+    theirs, model, _ = gpt2
+    ids, cache = theirs["alone.input_ids"], KeyValueCache()
+    steps = [model(ids[:, :end], cache=cache) for end in range(12, ids.shape[1] + 1)]
+    assert np.abs(np.concatenate(steps, axis=1) - theirs["alone.logits"]).max() < 1e-3
+
+
+@pytest.mark.parametrize("batch", ["alone", "padded", "pairs"])
+def test_bert_agrees(bert, batch):
+    theirs, model, _ = bert
+    segments = theirs["pairs.token_type_ids"] if batch == "pairs" else None
+    assert segments is None or segments.any()
+    logits, weights = model(theirs[f"{batch}.input_ids"], segments, return_weights=True)
+    assert_agrees(logits, weights, theirs, batch)
+
+
+@pytest.mark.parametrize("kind", ["gpt2", "bert"])
+def test_the_tokenizer_agrees(kind, request):
+    theirs, _, tokenizer = request.getfixturevalue(kind)
+    rows = zip(theirs["padded.input_ids"], theirs["padded.attention_mask"], strict=True)
+    assert [tokenizer.encode(text).ids for text in TEXTS] == [i[m == 1].tolist() for i, m in rows]
+
+
+@pytest.mark.parametrize("batch", ["padded", "left"])
+def test_llama_agrees(llama, batch):
+    theirs, model, _ = llama
+    ids, real = theirs[f"{batch}.input_ids"], theirs[f"{batch}.attention_mask"]
+    assert_agrees(*model(ids, real, return_weights=True), theirs, batch)
+
+
+def test_llama_agrees_through_the_cache_plain_and_compiled(llama):
+    theirs, model, _ = llama
+    ids, logits = theirs["alone.input_ids"].astype("int32"), theirs["alone.logits"][0]
+    cache, read, ends = KeyValueCache(), compiled_reader(model), range(12, ids.shape[1] + 1)
+    plain = np.concatenate([model(ids[:, :end], cache=cache)[0] for end in (12, 13, ids.shape[1])])
+    assert np.abs(plain - logits).max() < 1e-3
+    assert np.abs([read(ids[:, :end]) for end in ends] - logits[11:]).max() < 1e-3
+
+
+def test_llamas_tokenizer_and_the_chat_template_agree(llama, both_llamas):
+    theirs, _, tokenizer = llama
+    rows = zip(theirs["padded.input_ids"], theirs["padded.attention_mask"], strict=True)
+    assert [tokenizer.encode(text).ids for text in TEXTS] == [i[m == 1].tolist() for i, m in rows]
+    turns = [{"role": ("user", "assistant")[i % 2], "content": t} for i, t in enumerate(TEXTS)]
+    for name, first in {"chat": [], "system": [{"role": "system", "content": "Rhyme."}]}.items():
+        for n in (1, 2, 3):
+            assert chat_ids(tokenizer, first + turns[:n]) == both_llamas[f"1.{name}.{n}"].tolist()

@@ -1,0 +1,59 @@
+"""What importing the package does, and what it leaves for later."""
+
+import pytest
+
+from tests.conftest import ROOT, run
+from tfx_lib._support.files import PACKAGE
+from tfx_lib._support.importing import SAVED
+
+
+def test_the_model_is_alone_at_the_top():
+    loose = {path.stem for path in PACKAGE.glob("*.py")}
+    assert len(loose) <= 6 and {"masks", "attention", "layers", "transformer"} < loose
+
+
+def test_every_class_that_can_be_saved_is_announced():
+    import keras
+
+    import tfx_lib
+
+    announced = [name for names in SAVED.values() for name in names]
+    for name in tfx_lib.__all__:
+        registered = keras.saving.get_registered_name(getattr(tfx_lib, name))
+        assert registered.startswith("tfx_lib>") == (name in announced)
+
+
+def test_the_checks_need_numpy_alone():
+    script = """
+import sys
+import numpy
+before = set(sys.modules)
+from tfx_lib.exercises import check, given
+given("match_scores")
+check("join_heads", lambda heads: heads.no_such_thing)
+print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)
+"""
+    result = run("python", "-c", script)
+    assert "no_such_thing" in result.stdout
+    imported = set(result.stdout.splitlines()[-1].split())
+    assert {name for name in imported if "cython" not in name and name[0] != "_"} <= {
+        "numpy",
+        "tfx_lib",
+        "tfx_course",
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "imports", ["tfx_lib, keras", "keras, tfx_lib", "tfx_lib, tensorflow, keras"]
+)
+def test_a_saved_model_opens_whatever_the_order_of_imports_and_the_script_name(imports, tmp_path):
+    script = tmp_path / "tfx-lib.py"
+    script.write_text(
+        f"import sys, {imports}\n"
+        "model = keras.models.load_model(sys.argv[1])\n"
+        "from tfx_lib import Transformer\n"
+        "print(type(model) is tfx_lib.Translator, type(model.model) is Transformer)"
+    )
+    result = run("python", script, ROOT / "tests/stored/format-2.keras")
+    assert result.stdout == "True True\n", result.stderr

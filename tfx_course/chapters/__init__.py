@@ -1,0 +1,1 @@
+"""The chapters as files: their conventions, their translation, and writing them out."""

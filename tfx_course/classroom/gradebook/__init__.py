@@ -1,0 +1,1 @@
+"""The record of a class, and the table and reports that are made from it."""

@@ -1,0 +1,1 @@
+"""Reading what a class handed in, and deciding whose each file is."""

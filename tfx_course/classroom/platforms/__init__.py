@@ -1,0 +1,1 @@
+"""What Canvas, Moodle and Blackboard hand over, and what they take back."""
