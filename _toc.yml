@@ -36,4 +36,6 @@ parts:
       - file: chapters/notation
       - file: chapters/library
       - file: chapters/instructors
+      - file: chapters/teaching-plans
+      - file: chapters/assigning-and-grading
       - file: chapters/references

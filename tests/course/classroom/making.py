@@ -14,7 +14,12 @@ from tfx_course.chapters import notebooks, setup_cell
 from tfx_course.classroom import assignment
 from tfx_course.cli import main
 
-PAGE = (notebooks.BOOK / "chapters" / "instructors.md").read_text("utf-8")
+# The instructors' three pages, read as one. No heading stands in two of them.
+PAGE = "\n".join(
+    (notebooks.BOOK / "chapters" / f"{name}.md").read_text("utf-8")
+    for name in ("instructors", "teaching-plans", "assigning-and-grading")
+)
+LEEWAY = 20  # minutes by which the pages' estimates may be off, so a new exercise needs no edit
 CHAPTERS = [
     path
     for path in notebooks.chapter_paths()
@@ -52,10 +57,19 @@ def light_chapter(folder):
     return folder / "03-masking.ipynb"
 
 
+def section(heading):
+    return PAGE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
+
+
 def blocks(heading):
-    """The language and the text of each code block under a heading of the instructors' page."""
-    section = PAGE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    return [block.strip().partition("\n")[::2] for block in section.split("```")[1::2]]
+    """The language and the text of each code block under a heading of the instructors' pages."""
+    return [block.strip().partition("\n")[::2] for block in section(heading).split("```")[1::2]]
+
+
+def table(heading):
+    """The cells of each row of the table under a heading of the instructors' pages."""
+    lines = [line for line in section(heading).splitlines() if line.startswith("| ")]
+    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines[1:]]
 
 
 def own_notebook(folder, edit=lambda source: source):

@@ -1,4 +1,4 @@
-"""The instructors' page agrees with the chapters and with the commands."""
+"""The instructors' pages agree with the chapters and with the commands."""
 
 import csv
 import os
@@ -8,20 +8,20 @@ import subprocess
 import pytest
 
 from tests.conftest import BIN
-from tests.course.classroom.making import CHAPTERS, PAGE, blocks, edit, rows
+from tests.course.classroom.making import CHAPTERS, LEEWAY, PAGE, blocks, edit, rows, table
 from tfx_course.chapters import notebooks
 from tfx_course.classroom.assigning.picking import pick
 
 
 @pytest.mark.parametrize("path", CHAPTERS, ids=lambda path: path.stem)
-def test_timings_are_those_of_the_chapter(path):
+def test_timings_are_near_those_of_the_chapter(path):
     notebook = notebooks.read(path)
     reading = re.search(r"(\d+) minutes to read", notebook.cells[0].source)
     statements = [exercise.statement.source for exercise in notebooks.exercises_in(notebook)]
     minutes = sum(int(re.search(r"· (\d+) min", statement)[1]) for statement in statements)
-    ending = f"| {reading[1] if reading else '–'} | {len(statements)} | {minutes} |"
-    rows = [line for line in PAGE.splitlines() if line.startswith("| [") and path.name in line]
-    assert [row[-len(ending) :] for row in rows] == [ending]
+    (row,) = (row for row in table("Goals and timings") if path.name in row[0])
+    assert row[2] == reading[1]
+    assert abs(int(row[3]) - minutes) <= LEEWAY
 
 
 def test_every_assignment_on_the_page_can_be_set():

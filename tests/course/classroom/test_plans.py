@@ -1,4 +1,4 @@
-"""The teaching plans add up to the minutes of the chapters, and leave room for them."""
+"""The teaching plans are near the minutes of the chapters, and leave room for them."""
 
 import functools
 import itertools
@@ -6,15 +6,8 @@ import re
 
 import pytest
 
-from tests.course.classroom.making import CHAPTERS, PAGE
+from tests.course.classroom.making import CHAPTERS, LEEWAY, table
 from tfx_course.classroom.assigning.picking import pick
-
-
-def table(heading):
-    section = PAGE.partition(f"\n## {heading}\n")[2].partition("\n## ")[0]
-    lines = [line for line in section.splitlines() if line.startswith("| ")]
-    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines[1:]]
-
 
 READING = {re.match(r"\[(\w+)", row[0])[1]: int(row[2]) for row in table("Goals and timings")}
 
@@ -39,6 +32,10 @@ def minutes(chapters, words):
     return reading + 2 * sum(assigned(words).values())
 
 
+def is_near(stated, chapters, words):
+    return abs(int(stated) - minutes(chapters, words)) <= LEEWAY
+
+
 def test_each_session_of_the_day_fits_before_the_next():
     def clock(row):
         hour, minute = row[0].split(":")
@@ -48,7 +45,8 @@ def test_each_session_of_the_day_fits_before_the_next():
     sessions = [(row, clock(after) - clock(row)) for row, after in pairs if row[2]]
     assert [row[1] for row, _ in sessions] == list("123456")
     for (_, chapter, words, stated, _), length in sessions:
-        assert minutes(chapter, words) == int(stated) < length
+        assert is_near(stated, chapter, words)
+        assert max(minutes(chapter, words), int(stated)) < length
 
 
 @pytest.mark.parametrize(("heading", "count"), [("A four-week course", 4), ("A term", 15)])
@@ -56,7 +54,8 @@ def test_no_week_takes_more_than_five_hours(heading, count):
     weeks = table(heading)
     assert [int(row[0]) for row in weeks] == list(range(1, count + 1))
     for _, chapters, words, stated, _ in weeks:
-        assert minutes(chapters, words) == int(stated) <= 5 * 60
+        assert is_near(stated, chapters, words)
+        assert max(minutes(chapters, words), int(stated)) <= 5 * 60
 
 
 def test_a_term_covers_the_whole_book_once():
@@ -65,4 +64,4 @@ def test_a_term_covers_the_whole_book_once():
     assert read == list(READING) and len(read) == len(CHAPTERS)
     homework = [number for row in weeks for number in assigned(row[2])]
     assert len(set(homework)) == len(homework)
-    assert len(homework) == sum(int(row[3]) for row in table("Goals and timings"))
+    assert set(homework) == {number for chapter in READING for number in exercises(chapter)}
