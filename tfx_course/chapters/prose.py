@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
+from tfx_course.chapters import folds
 from tfx_lib.editions.phrasebook import WORD, Phrasebook
 
 # Code spans, with the MyST role before one, and formulas.
@@ -44,8 +45,8 @@ def _units(markdown: str) -> Iterator[tuple[int, list[str]]]:
     tokens = _BLOCKS.parse(markdown)
     for i, token in enumerate(tokens):
         if token.map and token.type == "html_block":
-            for summary in re.findall("<summary>(.*)</summary>", token.content):
-                yield token.map[0], [summary]
+            for summary in folds.summaries(token.content):
+                yield token.map[0], summary.split("\n")
         elif token.map and token.type == "inline":
             in_table = tokens[i - 1].tag in ("th", "td")
             text = token.content.replace("|", r"\|") if in_table else token.content

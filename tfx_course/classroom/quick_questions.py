@@ -3,12 +3,12 @@
 import re
 from typing import NamedTuple
 
-from tfx_course.chapters import prose
+from tfx_course.chapters import folds, prose
 from tfx_lib.editions.phrasebook import Phrasebook
 
 LETTERS = "ABCDEFGH"
 VARIABLE = "QUESTION"
-_CHOICE = re.compile(r"<details><summary>(.*?)</summary>\s*\*\*(.+?)\*\*。?(.*?)</details>", re.S)
+_VERDICT = re.compile(r"\s*\*\*(.+?)\*\*。?(.*)", re.DOTALL)  # and then the reason
 # It is stored with the assignment, so a question that is later reworded is marked as it was set.
 _DEFINITION = """\
 from tfx_lib.exercises import Exercise
@@ -37,7 +37,7 @@ class Quick(NamedTuple):
 
 
 def read(number: str, source: str) -> Quick:
-    right = [i for i, choice in enumerate(_CHOICE.findall(source)) if choice[1] == "Right."]
+    right = [i for i, choice in enumerate(_choices(source)) if choice[1] == "Right."]
     if len(right) != 1:
         raise ValueError(f"quick question {number} needs just one choice marked **Right.**")
     return Quick(number, *_parts(source), right[0], source)
@@ -50,10 +50,18 @@ def translated(question: Quick, words: Phrasebook) -> Quick:
     return question._replace(text=text, choices=choices, reasons=reasons)
 
 
+def _choices(source: str) -> list[tuple[str, str, str]]:
+    """Each choice, its verdict and the reason for that."""
+    return [
+        (fold.summary, found[1], " ".join(found[2].split()))
+        for fold in folds.read(source)
+        if (found := _VERDICT.match(fold.body))
+    ]
+
+
 def _parts(source: str) -> tuple[str, list[str], list[str]]:
-    folds = _CHOICE.findall(source)
-    reasons = [" ".join(reason.split()) for _, _, reason in folds]
-    return source.partition("<details>")[0].strip(), [choice for choice, _, _ in folds], reasons
+    choices, _, reasons = zip(*_choices(source), strict=True)
+    return source[: folds.read(source)[0].start].strip(), list(choices), list(reasons)
 
 
 def definition(question: Quick) -> str:

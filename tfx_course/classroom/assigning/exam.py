@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from tfx_course.chapters import folds
 from tfx_course.classroom import code
 from tfx_course.classroom.assigning import handout, items, paper, variants
 from tfx_course.classroom.assigning.items import Item
@@ -19,7 +20,6 @@ from tfx_lib.classroom.hidden import exercise_of
 from tfx_lib.editions.phrasebook import Phrasebook
 
 STEM = "exam"
-_INNERMOST_FOLD = re.compile(r"\n*<details\b(?:(?!<details\b).)*?</details>", re.S | re.I)
 _CHECKS = re.compile(r"^from tfx_lib\.exercises import (?:\([^)]*\)|.*)\n?", re.MULTILINE)
 
 
@@ -75,7 +75,7 @@ def _headed(picked: Picked) -> Picked:
 def _closed(part: Item | str, page: str, words: Phrasebook) -> Item | str:
     """A part without what would help: its folds, its check, and the cell that prints numbers."""
     if isinstance(part, str):
-        return _without_folds(part)
+        return folds.removed(part)
     item = handout.translated(part, words)
     task = item.task
     task = replace(
@@ -85,13 +85,7 @@ def _closed(part: Item | str, page: str, words: Phrasebook) -> Item | str:
         blind=not task.written and exercise_of(task.name, task.definition).by_hand,
         page=page,
     )
-    return item._replace(task=task, text=_without_folds(item.text), given="", shown={})
-
-
-def _without_folds(markdown: str) -> str:
-    while _INNERMOST_FOLD.search(markdown):
-        markdown = _INNERMOST_FOLD.sub("", markdown)
-    return markdown
+    return item._replace(task=task, text=folds.removed(item.text), given="", shown={})
 
 
 def _blanks(students: Sequence[Student]) -> list[tuple[str, Variant]]:

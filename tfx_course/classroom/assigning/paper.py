@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from markupsafe import Markup
 
+from tfx_course.chapters import folds
 from tfx_course.classroom import quick_questions
 from tfx_course.classroom.assigning.items import Item
 from tfx_course.classroom.assignment import Variant
@@ -42,7 +43,7 @@ def files(copies: list[Copy], words: Phrasebook) -> dict[str, bytes]:
         stretches=_stretches,
         value=_value,
         solution=_solution,
-        unfolded=lambda text: re.sub(r"</?details[^>]*>|<summary>.*?</summary>", "", text),
+        unfolded=folds.unfolded,
     )
     return {"release/papers.html": page("papers.html"), "key/scheme.html": page("scheme.html")}
 

@@ -8,7 +8,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from tfx_course import lessons
-from tfx_course.chapters import notebooks
+from tfx_course.chapters import folds, notebooks
 from tfx_course.chapters.notebooks import ExerciseCells, tags
 from tfx_course.classroom import quick_questions
 from tfx_course.classroom.labels import STATEMENT
@@ -16,7 +16,7 @@ from tfx_course.classroom.quick_questions import Quick
 
 # An instructor's check names an Exercise object, where the book's has a string.
 _OBJECT_CHECK = re.compile(r"^check\(\s*(\w+)\s*,", re.MULTILINE)
-_MODEL_ANSWER = "<details><summary>One way to think about it"
+_MODEL_ANSWER = "One way to think about it"
 _KNOWN = {"setup", "imports", "definition", "given", "exercise", "check", "solution", "explanation"}
 
 
@@ -200,7 +200,9 @@ def _exercise(cells: list[NotebookNode]) -> ExerciseCells:
 
 
 def _question(source: str, number: str, *explanations: str) -> Question:
-    text, fold, model = source.partition(_MODEL_ANSWER)
+    starts = (fold.start for fold in folds.read(source) if fold.summary.startswith(_MODEL_ANSWER))
+    end = next(starts, len(source))
+    text, model = source[:end], source[end:]
     heading, _, body = text.partition("\n")
     if found := STATEMENT.match(heading):
         number, title = found["number"], found["title"]
@@ -208,7 +210,7 @@ def _question(source: str, number: str, *explanations: str) -> Question:
         title = heading.lstrip("# ").removeprefix("Open question: ")
     else:
         title, body = "A written question", text
-    return Question(number, title, body.strip(), "\n\n".join([fold + model, *explanations]).strip())
+    return Question(number, title, body.strip(), "\n\n".join([model, *explanations]).strip())
 
 
 def _refuse_repeats(what: str, values: list[str]) -> None:
