@@ -4,9 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from tfx_lib._support.files import replacing
+from tfx_lib.text.downloads import find_or_download, save
 from tfx_lib.text.tables import read_utf8
-from tfx_lib.text.tatoeba import FOLDER_VARIABLE
 
 URL = "https://raw.githubusercontent.com/karpathy/char-rnn/master/data/tinyshakespeare/input.txt"
 _SECOND_URL = "https://storage.googleapis.com/download.tensorflow.org/data/shakespeare.txt"
@@ -50,34 +49,9 @@ def fetch_shakespeare(folder: str | os.PathLike[str] | None = None, *, url: str 
     checked every time. If it cannot be had, a FileNotFoundError says why and what to do.
     """
     advice = f"save {url} as {FILE_NAME}"
-    if folder := folder or os.environ.get(FOLDER_VARIABLE):
-        path = Path(folder).expanduser() / FILE_NAME
-        if not path.is_file():
-            raise FileNotFoundError(f"there is no {FILE_NAME} in {folder}; {advice} there")
-        if not _is_shakespeare(path):
-            raise FileNotFoundError(f"{path} is not Tiny Shakespeare: its hash differs; {advice}")
-        return path
-    if _is_shakespeare(beside := Path(FILE_NAME).absolute()):
-        return beside
-    import pooch
-
-    if _is_shakespeare(path := Path(pooch.os_cache("tfx-lib")) / FILE_NAME):
-        return path
-    failures = [f"{beside}: its hash differs"] if beside.is_file() else []
-    for source in (url, _SECOND_URL) if url == URL else (url,):
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            with replacing(path) as draft:
-                pooch.HTTPDownloader(timeout=30)(source, str(draft), None)
-                if not _is_shakespeare(draft):
-                    raise ValueError("what arrived has another hash")
-            return path
-        except (OSError, ValueError) as error:
-            failures.append(f"{source}: {error}")
-    raise FileNotFoundError(
-        f"Tiny Shakespeare could not be downloaded ({'; '.join(failures)}); {advice} beside the "
-        f"notebook (in Colab, upload it in the Files panel), or name its "
-        f"folder in {FOLDER_VARIABLE}"
+    urls = [url, _SECOND_URL] if url == URL else [url]
+    return find_or_download(
+        FILE_NAME, folder, urls, save, "Tiny Shakespeare", advice, _is_shakespeare
     )
 
 

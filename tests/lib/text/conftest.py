@@ -4,7 +4,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from tfx_lib.text.tatoeba import FOLDER_VARIABLE
+from tfx_lib.text.downloads import FOLDER_VARIABLE
 
 
 class Handler(SimpleHTTPRequestHandler):

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tfx_lib.text import corpus
+from tfx_lib.text.downloads import FOLDER_VARIABLE
 
 TEXT = "The soup is cold.\n汤凉了。🍲\n" * 500
 
@@ -103,6 +104,6 @@ def test_a_named_folder_is_the_only_place_it_looks(server, tmp_path, monkeypatch
     with pytest.raises(FileNotFoundError, match="its hash differs"):
         corpus.fetch_shakespeare(tmp_path, url=server)
     path.write_text(TEXT, encoding="utf-8-sig", newline="\r\n")
-    monkeypatch.setenv(corpus.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     assert corpus.fetch_shakespeare(url=server) == path
     assert not (tmp_path / "cache").exists()

@@ -9,6 +9,7 @@ import pytest
 from tests.conftest import ROOT, run
 from tests.lib.text.test_pairs import PAIRS
 from tfx_lib.text import tatoeba
+from tfx_lib.text.downloads import FOLDER_VARIABLE
 
 TEXT = "".join(f"{english}\t{chinese}\tattribution\n" for chinese, english in PAIRS)
 
@@ -97,7 +98,7 @@ def test_a_named_folder_is_the_only_place_it_looks(server, tmp_path, monkeypatch
         tatoeba.load(tmp_path, url=server)
     (tmp_path / "cmn.txt").write_text(TEXT, encoding="utf-8")
     assert tatoeba.load(tmp_path, url=server) == PAIRS
-    monkeypatch.setenv(tatoeba.FOLDER_VARIABLE, str(tmp_path))
+    monkeypatch.setenv(FOLDER_VARIABLE, str(tmp_path))
     assert tatoeba.load(url=server) == PAIRS
     assert not (tmp_path / "cache").exists()
 
@@ -105,7 +106,7 @@ def test_a_named_folder_is_the_only_place_it_looks(server, tmp_path, monkeypatch
 @pytest.mark.slow
 @pytest.mark.parametrize(("ci", "status", "word"), [("", 0, "SKIPPED"), ("true", 1, "no skip")])
 def test_without_the_data_nbval_skips_the_chapter_except_in_ci(ci, status, word, tmp_path):
-    environment = os.environ | {"CI": ci, tatoeba.FOLDER_VARIABLE: str(tmp_path)}
+    environment = os.environ | {"CI": ci, FOLDER_VARIABLE: str(tmp_path)}
     arguments = ["--nbval", "--nbval-current-env", "chapters/12-real-sentences.ipynb"]
     result = run("pytest", *arguments, cwd=ROOT, env=environment)
     assert result.returncode == status and " passed" not in result.stdout
