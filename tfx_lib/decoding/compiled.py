@@ -1,17 +1,16 @@
 """One decoding step, as plain Python or compiled into a graph."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-import keras
-import numpy as np
 import tensorflow as tf
 from keras import ops
 
 from tfx_lib._support.collection import no_collection
 from tfx_lib._support.types import Tensor
 from tfx_lib.attention import KeyValueCache, MultiHead
+from tfx_lib.decoding.design import Fingerprint
 from tfx_lib.layers import DecoderLayer
 from tfx_lib.transformer import Decoder, Transformer
 
@@ -30,21 +29,7 @@ def compiled_step(model: Transformer, use_cache: bool) -> Step:
 
     The graph serves later calls too, until a part of the model is swapped, such as an `attend`.
     """
-    return _compiled_step(model, use_cache, tuple(_parts(model)))
-
-
-def _parts(layer: keras.Layer) -> Iterator[object]:
-    for name, value in [*vars(layer).items(), *vars(type(layer)).items()]:
-        for part in value if isinstance(value, list) else [value]:
-            if name.startswith("_"):
-                continue
-            if isinstance(part, tf.Tensor):  # a graph holds these as constants
-                yield part.ref()
-            elif isinstance(part, np.ndarray):
-                yield part.tobytes()
-            elif callable(part) or isinstance(part, int | float):
-                yield part
-                yield from _parts(part) if isinstance(part, keras.Layer) else ()
+    return _compiled_step(model, use_cache, Fingerprint(model))
 
 
 def _start_cache(model: Transformer, context: Tensor, cache: KeyValueCache) -> bool:

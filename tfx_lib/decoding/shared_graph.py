@@ -4,7 +4,7 @@ Tracing all of a model takes seconds. Its layers differ only in their parameters
 traced, with the parameters as arguments, and that graph serves every layer that is built like it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -13,6 +13,7 @@ import tensorflow as tf
 
 from tfx_lib._support.types import Ids, Tensor
 from tfx_lib.attention import KeyValueCache
+from tfx_lib.decoding.design import Fingerprint, design_of, parts_of
 from tfx_lib.modern import ModernLayer
 
 _CHUNK = 256  # a prompt is read this many tokens at a time, which bounds attention's memory
@@ -27,7 +28,7 @@ def can_compile(model: Any) -> bool:
 
 def is_stock(model: Any) -> bool:
     """Whether all of a model's code is ours or Keras's. Other code may not work in a graph."""
-    return all(_is_ours(part) for _, part in _parts(model) if callable(part))
+    return all(_is_ours(part) for _, part in parts_of(model) if callable(part))
 
 
 def compiled_reader(model: Any) -> Callable[[Ids], Tensor]:
@@ -51,15 +52,14 @@ def _graph(model: Any) -> Any:
     """The step, traced again only after a part has been swapped or a setting changed."""
     if not is_stock(model):  # other code may depend on anything
         return _trace_model(model)
-    key = _design(model), [id(variable) for variable in model.variables]
+    key = Fingerprint(model)
     if model not in _graphs or _graphs[model][0] != key:
-        parts = [part for _, part in _parts(model)][1:]  # kept, so that no id in the key is reused
-        _graphs[model] = key, _trace_model(model), parts, model.variables
+        _graphs[model] = key, _trace_model(model)
     return _graphs[model][1]
 
 
 def _trace_model(model: Any) -> Any:
-    designs = [_design(layer) for layer in model.stack]
+    designs = [design_of(layer) for layer in model.stack]
     examples = dict(zip(designs, model.stack, strict=True))
     graphs = {design: _trace_layer(layer) for design, layer in examples.items()}
 
@@ -104,35 +104,6 @@ def _trace_layer(layer: Any) -> Any:
         _kept(layer),
         *(tf.TensorSpec(variable.shape, variable.dtype) for variable in layer.variables),
     )
-
-
-def _design(layer: keras.Layer) -> tuple[object, ...]:
-    """All that a layer's graph depends on, but for the values of its parameters."""
-    number = {id(variable): i for i, variable in enumerate(layer.variables)}
-
-    def describe(part: Any) -> object:
-        if isinstance(part, keras.Layer):
-            variables = ((number.get(id(v), id(v)), v.shape, v.dtype) for v in part.variables)
-            return type(part), part.dtype_policy.name, *variables
-        if isinstance(part, keras.Variable):
-            return number.get(id(part), id(part))
-        return part if isinstance(part, int | float | str) else id(part)
-
-    return tuple((name, describe(part)) for name, part in _parts(layer))
-
-
-def _parts(part: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    """A layer and everything that it holds, by name, but for Keras's bookkeeping."""
-    if isinstance(part, list | tuple | dict):
-        for i, item in part.items() if isinstance(part, dict) else enumerate(part):
-            yield from _parts(item, f"{path}.{i}")
-    elif not isinstance(part, keras.Initializer | keras.InputSpec):
-        yield path, part
-    if isinstance(part, keras.Layer):
-        swappable = {name: getattr(type(part), name, None) for name in ("call", "attend", "rotate")}
-        for name, held in (swappable | vars(part)).items():
-            if not name.startswith("_") and name not in ("name", "build"):
-                yield from _parts(held, f"{path}.{name}")
 
 
 def _is_ours(code: Any) -> bool:
