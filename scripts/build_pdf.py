@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 from playwright.sync_api import sync_playwright
 
-from tfx_course.publishing import printing
+from tfx_course.publishing import EDITIONS, printing
 from tfx_lib._support.files import BOOK
 
 
@@ -15,7 +15,7 @@ from tfx_lib._support.files import BOOK
 @click.argument("folder", default=BOOK, type=click.Path(file_okay=False, path_type=Path))
 def main(folder: Path) -> None:
     site = folder / "_build" / "html"
-    editions = {"en": site, "zh": site / "zh"}
+    editions = {language: site / edition for language, edition in EDITIONS.items()}
     if not all((edition / "chapters/welcome.html").is_file() for edition in editions.values()):
         raise click.ClickException(f"{site} does not hold both editions: run make book first")
     if not (program := shutil.which(os.environ.get("CHROMIUM") or "chromium")):

@@ -21,6 +21,7 @@ from nbformat import NotebookNode
 
 from scripts import edit
 from tfx_course.chapters import notebooks, setup_cell
+from tfx_course.chapters.pages import viewer_in
 from tfx_course.lessons import blank_path
 from tfx_lib._support.files import BOOK
 from tfx_lib.editions import pictures
@@ -99,7 +100,7 @@ def tidy(notebook: NotebookNode) -> None:
     kept = {DIGEST: notebook.metadata[DIGEST]} if DIGEST in notebook.metadata else {}
     notebook.metadata = {"kernelspec": KERNEL, "language_info": {"name": "python"}, **kept}
     for output in (output for cell in code_cells(notebook) for output in cell.outputs):
-        if viewer := pictures.viewer_in(output):
+        if viewer := viewer_in(output):
             output.data = nbformat.from_dict(pictures.still(viewer, Phrasebook()))
     for cell in notebook.cells:
         tags = notebooks.tags(cell)

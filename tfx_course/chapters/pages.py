@@ -5,9 +5,9 @@ import re
 from pathlib import Path
 from typing import Any
 
+from tfx_course.chapters import prose
 from tfx_lib._support.files import BOOK
 from tfx_lib.editions import pictures
-from tfx_course.chapters import prose
 from tfx_lib.editions.phrasebook import LANGUAGES, Phrasebook
 
 NOTICE = (
@@ -62,6 +62,12 @@ def with_language(setup: str, page: str, language: str) -> str:
     return f"{setup}\nimport tfx_lib.editions\n\ntfx_lib.editions.use({arguments})"
 
 
+def viewer_in(output: dict[str, Any]) -> dict[str, Any] | None:
+    """The viewer that a cell's output shows: its name, data, alt text and still picture."""
+    stored = output.get("metadata", {}).get(pictures.VIEWER)
+    return stored and json.loads(stored)
+
+
 def _cell(cell: dict[str, Any], page: str, words: Phrasebook) -> None:
     source, metadata = "".join(cell["source"]), cell["metadata"]
     if cell["cell_type"] == "markdown":
@@ -76,7 +82,7 @@ def _cell(cell: dict[str, Any], page: str, words: Phrasebook) -> None:
         if "text" in output:
             text = _VERDICT.sub(lambda m: m[1] + words.say("check", m[2]), "".join(output["text"]))
             output["text"] = text.splitlines(keepends=True)
-        elif viewer := pictures.viewer_in(output):
+        elif viewer := viewer_in(output):
             output["data"] = pictures.still(viewer, words)
         elif "text/html" in output.get("data", {}):
             shown = {kind: "".join(output["data"][kind]) for kind in ("text/html", "text/plain")}

@@ -6,6 +6,8 @@ import click
 
 from tfx_course.cli.options import FILE
 from tfx_lib._support.files import replacing
+from tfx_lib.editions import pictures
+from tfx_lib.editions.phrasebook import Phrasebook
 
 
 @click.command()
@@ -18,7 +20,10 @@ def export(model: Path, out: Path, text: str | None) -> None:
         raise ValueError(f"the page's file name must end in .html, and {out} does not")
     with replacing(out) as draft:
         from tfx_lib.translation.translator import Translator
-        from tfx_lib.viz.live import translator_page
+        from tfx_lib.viz.live import viewer_of
+        from tfx_lib.viz.pages import page
 
-        draft.write_text(translator_page(Translator.load(model), text), encoding="utf-8")
+        viewer, words = viewer_of(Translator.load(model), text), Phrasebook()
+        fallback = pictures.still(viewer, words)["text/html"]
+        draft.write_text(page(viewer, words, fallback), encoding="utf-8")
     click.echo(f"saved {out}")

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+EDITIONS = {"en": "", "zh": "zh"}  # each with its folder in the site
+
 
 def setup(app: Any) -> dict[str, Any]:
     from tfx_course.publishing import (

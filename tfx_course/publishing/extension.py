@@ -20,6 +20,7 @@ from sphinx.util.docutils import SphinxDirective, SphinxRole
 from sphinx.util.osutil import relative_uri
 
 from tfx_course.chapters import notebooks, setup_cell, wheel
+from tfx_course.chapters.pages import viewer_in
 from tfx_course.publishing import languages, practice, search, signatures, theme
 from tfx_lib import __version__
 from tfx_lib.editions import pictures
@@ -94,7 +95,7 @@ def _frame_viewers(app: Sphinx, page: str, source: list[str]) -> None:
     notebook = json.loads(source[0])
     words = Phrasebook(languages.language(app.config), Path(page).name)
     for output in (output for cell in notebook["cells"] for output in cell.get("outputs", [])):
-        if viewer := pictures.viewer_in(output):
+        if viewer := viewer_in(output):
             output["data"] = pages.framed(viewer, words)
     source[0] = json.dumps(notebook)
     for path in pages.WEB.iterdir():

@@ -2,7 +2,6 @@
 
 import base64
 import html
-import json
 import re
 from collections.abc import Callable
 from typing import Any
@@ -104,12 +103,6 @@ def _image(markup: str, words: Phrasebook, change: Callable[[str], str]) -> str:
         return base64.b64encode(svg.encode()).decode()
 
     return _IMAGE.sub(replaced, markup, count=1)
-
-
-def viewer_in(output: dict[str, Any]) -> dict[str, Any] | None:
-    """The viewer that a cell's output shows: its name, data, alt text and still picture."""
-    stored = output.get("metadata", {}).get(VIEWER)
-    return stored and json.loads(stored)
 
 
 def still(viewer: dict[str, Any], words: Phrasebook) -> dict[str, str]:

@@ -6,12 +6,10 @@ import numpy as np
 
 from tfx_lib._support.types import GO_ID
 from tfx_lib.decoding import greedy_decode
-from tfx_lib.editions import pictures
-from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.text import dates
 from tfx_lib.text.tokens import Vocabulary, pad
 from tfx_lib.translation.translator import Translator
-from tfx_lib.viz.pages import describe, message, page, show_viewer
+from tfx_lib.viz.pages import describe, message, show_viewer
 from tfx_lib.viz.parameters import pack_model
 from tfx_lib.viz.stills import still
 
@@ -25,16 +23,10 @@ def live_translator(translator: Translator, text: str | None = None) -> None:
     The model must be made of tfx_lib's own layers, with up to 2 million parameters and a max_len
     of up to 128. Each parameter adds under 3 bytes to the notebook.
     """
-    show_viewer(_viewer(translator, text))
+    show_viewer(viewer_of(translator, text))
 
 
-def translator_page(translator: Translator, text: str | None = None) -> str:
-    """The live translator as an HTML page that stands alone."""
-    viewer, words = _viewer(translator, text), Phrasebook()
-    return page(viewer, words, pictures.still(viewer, words)["text/html"])
-
-
-def _viewer(translator: Translator, text: str | None) -> dict[str, Any]:
+def viewer_of(translator: Translator, text: str | None) -> dict[str, Any]:
     if not isinstance(translator, Translator):
         raise TypeError(
             f"this takes a Translator, not a {type(translator).__name__}; "

@@ -241,7 +241,7 @@ def test_a_fetched_file_that_is_not_the_pinned_one_is_refused(tmp_path, monkeypa
         (folder / "node_modules/reveal.js/LICENSE").write_text("another text")
 
     monkeypatch.setattr(libraries.platformdirs, "user_cache_path", lambda _: tmp_path)
-    monkeypatch.setattr(libraries.runtime, "run", fetch)
+    monkeypatch.setattr(libraries, "run", fetch)
     with pytest.raises(OSError, match="SHA-256"):
         slides.build(tmp_path / "site")
     assert [path for path in tmp_path.rglob("*") if path.is_file()] == []

@@ -11,6 +11,7 @@ from sphinx.application import Sphinx
 from tests.conftest import ROOT
 from tests.course.publishing.test_pages import open_page
 from tfx_course.chapters import notebooks
+from tfx_course.chapters.pages import viewer_in
 from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.viz import pages
@@ -20,9 +21,7 @@ SAMPLE = json.loads((ROOT / "tests/stored/viewer-1.json").read_bytes())  # an ou
 
 def stored_viewers(path):
     outputs = [output for cell in notebooks.read(path).cells for output in cell.get("outputs", [])]
-    return [
-        output for output in outputs if "tfx-viewer" in str(output) or pictures.viewer_in(output)
-    ]
+    return [output for output in outputs if "tfx-viewer" in str(output) or viewer_in(output)]
 
 
 each_notebook = pytest.mark.parametrize(
@@ -34,14 +33,14 @@ each_notebook = pytest.mark.parametrize(
 def test_a_stored_viewer_is_a_still_picture_in_todays_words(path):
     """nbval compares no HTML, so it would not notice."""
     for output in stored_viewers(path):
-        viewer = pictures.viewer_in(output)
+        viewer = viewer_in(output)
         assert viewer and output.data == pictures.still(viewer, Phrasebook())
         marked = {english for kind, english, _ in viewer["texts"] if kind == "viewer"}
         assert marked <= set(pages.strings(viewer["name"]).values()), "refresh it with RUN=1"
 
 
 def test_a_stored_viewer_takes_the_pages_language():
-    viewer, words = pictures.viewer_in(SAMPLE), Phrasebook("zh", "01-query-key-value")
+    viewer, words = viewer_in(SAMPLE), Phrasebook("zh", "01-query-key-value")
     page = pages.page(viewer, words)
     assert 'lang="zh-CN"' in page and json.dumps("诗人") in page
     assert not pictures.still(viewer, words)["text/plain"].isascii()

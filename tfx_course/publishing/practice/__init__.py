@@ -16,11 +16,11 @@ from sphinx.util.osutil import relative_uri
 
 from tfx_course import lessons
 from tfx_course.chapters import notebooks
+from tfx_course.chapters.pages import viewer_in
 from tfx_course.publishing import languages
 from tfx_course.publishing.browser.translator import PARTS
 from tfx_course.publishing.practice import runtime
 from tfx_course.publishing.practice.words import phrases, wanted
-from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.exercise import Exercise, draw
@@ -133,7 +133,7 @@ def _copy_files(app: Sphinx, error: Exception | None) -> None:
     if WELCOME in app.env.found_docs:  # the capstone runs the model that the welcome page trained
         cells = notebooks.read(Path(app.env.doc2path(WELCOME))).cells
         for output in (output for cell in cells for output in cell.get("outputs", [])):
-            if viewer := pictures.viewer_in(output):
+            if viewer := viewer_in(output):
                 (folder / "model.json").write_text(json.dumps(viewer["data"]["model"]), "utf-8")
 
 

@@ -2,8 +2,6 @@
 
 import hashlib
 import shutil
-import subprocess
-import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -11,6 +9,7 @@ from pathlib import Path
 import platformdirs
 import polib
 
+from tfx_course.publishing.fetching import is_sound, run
 from tfx_lib._support.files import COURSE, PACKAGE
 
 WEB = Path(__file__).parent / "web"
@@ -63,31 +62,9 @@ def fetch() -> Path:
     return folder
 
 
-def is_sound(path: Path, digest: str) -> bool:
-    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest
-
-
 def pack_checks(path: Path) -> None:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(polib.__file__, "polib.py")
         for package, patterns in _PACKED.items():
             for file in sorted(file for each in patterns.split() for file in package.glob(each)):
                 archive.write(file, file.relative_to(package.parent))
-
-
-def run(folder: Path, command: str) -> None:
-    """Run a Python module in `folder`. An OSError has the last line of its complaint."""
-    words = [sys.executable, "-m", *command.split()]
-    try:
-        subprocess.run(
-            words,
-            cwd=folder,
-            capture_output=True,
-            check=True,
-            timeout=300,
-            encoding="utf-8",
-            errors="replace",
-        )
-    except subprocess.SubprocessError as error:
-        cause = str(getattr(error, "stderr", None) or error).strip().splitlines()[-1]
-        raise OSError(f"`{command}` failed: {cause}") from error

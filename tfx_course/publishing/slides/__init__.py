@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
+from tfx_course.publishing import EDITIONS
 from tfx_course.publishing.slides import outline
 from tfx_lib._support.files import replacing
 from tfx_lib.editions.phrasebook import Phrasebook
 
 FOLDER = "slides"
-EDITIONS = {"en": "", "zh": "zh"}  # each with its folder in the site
 _BUTTONS = re.compile(r'(<div class="tfx-buttons">.*?)(</div>)')
 
 

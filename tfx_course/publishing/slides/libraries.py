@@ -6,7 +6,7 @@ from pathlib import Path
 
 import platformdirs
 
-from tfx_course.publishing.practice import runtime
+from tfx_course.publishing.fetching import is_sound, run
 from tfx_lib._support.files import replacing
 
 REVEAL = "reveal.js@6.0.2"
@@ -29,14 +29,14 @@ def files() -> dict[str, bytes]:
 def _reveal() -> dict[str, bytes]:
     cache = platformdirs.user_cache_path("tfx-lib") / REVEAL
     kept = {name: cache / Path(name).name for name in _SHA256}
-    if not all(runtime.is_sound(kept[name], digest) for name, digest in _SHA256.items()):
+    if not all(is_sound(kept[name], digest) for name, digest in _SHA256.items()):
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory() as work:
             Path(work, "deno.json").write_text('{"nodeModulesDir": "auto"}', encoding="utf-8")
-            runtime.run(Path(work), f"deno install --quiet npm:{REVEAL}")
+            run(Path(work), f"deno install --quiet npm:{REVEAL}")
             for name, digest in _SHA256.items():
                 fetched = Path(work, "node_modules/reveal.js", name)
-                if not runtime.is_sound(fetched, digest):
+                if not is_sound(fetched, digest):
                     raise OSError(f"{name} of {REVEAL} does not have the expected SHA-256")
                 with replacing(kept[name]) as draft:
                     draft.write_bytes(fetched.read_bytes())

@@ -1,17 +1,16 @@
 """A chapter as a row of the pieces that a slide may show. No answer becomes a piece."""
 
-import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from markdown_it import MarkdownIt
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 
-from tfx_lib.editions import pictures
+from tfx_course.chapters import folds
+from tfx_course.chapters.pages import viewer_in
 
 _BLOCKS = MarkdownIt().enable("table").use(dollarmath_plugin)
 _KINDS = {"heading_open": "heading", "math_block": "formula", "table_open": "table"}
-_FOLD = re.compile(r"<details>.*?</details>", re.DOTALL)
 _NEVER = {"setup", "exercise", "check", "solution", "explanation", "question", "hide-cell"}
 _FOLDED = {"hide-input", "remove-input"}  # the book folds the code that would answer an exercise
 
@@ -27,7 +26,7 @@ def of_cell(cell: Any) -> Iterator[Piece]:
     if tags & _NEVER:
         return
     if cell.cell_type == "markdown":
-        lines = _FOLD.sub("", cell.source).split("\n")
+        lines = folds.removed(cell.source).split("\n")
         for token in _BLOCKS.parse("\n".join(lines)):
             if token.level == 0 and token.map:
                 text = "\n".join(lines[slice(*token.map)])
@@ -39,7 +38,7 @@ def of_cell(cell: Any) -> Iterator[Piece]:
     if printed := "".join(output.get("text", "") for output in outputs):
         yield Piece(cell.id, "output", printed.strip("\n"))
     for output in outputs:
-        if viewer := pictures.viewer_in(output):
+        if viewer := viewer_in(output):
             yield Piece(cell.id, "viewer", viewer)
         elif markup := output.get("data", {}).get("text/html"):
             yield Piece(cell.id, "figure", markup)
