@@ -2,13 +2,12 @@
 
 import math
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from tfx_course.cli.locking import alone_with
 from tfx_course.cli.options import FILE
 from tfx_course.cli.teaching import printable, require_extra, tell
 from tfx_lib._support.files import check_writable
@@ -90,7 +89,7 @@ def grade(
     from tfx_course.classroom.gradebook import record
     from tfx_course.classroom.gradebook.collecting import Round
     from tfx_course.classroom.identity import groups
-    from tfx_lib.editions import speaking
+    from tfx_course.classroom.marking.verdicts import speaking
 
     sheets = assignment.load(folder)
     if submissions and folder.resolve().is_relative_to(submissions.resolve()):
@@ -108,7 +107,8 @@ def grade(
     context.with_resource(speaking(sheets[0].language))
     if not dry_run:
         check_writable(folder / "grades.csv")
-        context.with_resource(_alone_in(folder))
+        refusal = f"another run is grading into {folder}; wait for it to end"
+        context.with_resource(alone_with(folder / ".grading.lock", refusal))
     this = Round(folder, sheets)
     if this.book.recovered:
         tell(f"{this.book.recovered}, so its last good copy, {record.COPY}, is used.")
@@ -189,18 +189,6 @@ def _warn(rows: list["Row"], in_doubt: list["File"], dry_run: bool) -> None:
         tell(f"In doubt: {_described(file)}: {file.doubt}")
     if in_doubt:
         tell(f'Those count for nobody until you add --owner "{in_doubt[0].name}" STUDENT.')
-
-
-@contextmanager
-def _alone_in(folder: Path) -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    try:
-        lock = FileLock(folder / ".grading.lock").acquire(timeout=0)
-    except Timeout:
-        raise ValueError(f"another run is grading into {folder}; wait for it to end") from None
-    with lock:
-        yield
 
 
 def _default_jobs() -> int:

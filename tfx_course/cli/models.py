@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from tfx_course.cli import options
+from tfx_course.cli.locking import alone_with
 from tfx_course.cli.options import FILE, SEED
-from tfx_lib._support.files import alone_with, check_writable
+from tfx_lib._support.files import check_writable
 from tfx_lib._support.progress import counted, note
 from tfx_lib.text.pairs import read_aligned, read_pairs, write_pairs
 from tfx_lib.text.scores import count_exact, score
@@ -54,7 +55,8 @@ def train(
         raise ValueError(f"the model's file name must end in .keras, and {out} does not")
     check_writable(out)
     settings = {name: value for name, value in settings.items() if value is not None}
-    with alone_with(out):
+    refusal = f"another run is making {out}; wait, or choose another name"
+    with alone_with(out.with_name(f".{out.name}.lock"), refusal):
         if pairs:
             _train_pairs(pairs, targets, out, all_devices, settings)
         else:

@@ -27,26 +27,6 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
-def alone_with(path: Path) -> Iterator[None]:
-    """Refuse to start while another process is in this block for the same `path`."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(path.with_name(f".{path.name}.lock"), timeout=0)
-    try:
-        lock.acquire()
-    except Timeout:
-        raise FileExistsError(
-            f"another run is making {path}; wait, or choose another name"
-        ) from None
-    try:
-        yield
-    finally:
-        lock.release()
-        with suppress(OSError):  # on Windows, the next run may already have it open
-            Path(lock.lock_file).unlink()
-
-
-@contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft path to write to. It becomes `path` only if the block ends without error."""
     check_writable(path)

@@ -1,17 +1,12 @@
 """The test that earns an exercise's points."""
 
-import functools
 from typing import Any
 
-from tfx_lib import editions
 from tfx_lib.editions import _
-from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import Exercise, catalogue
-from tfx_lib.exercises.calling import explain
 from tfx_lib.exercises.judging import Verdict, judge
 
 UNSEEN = 2**32  # format 1 added this to the class's seed to draw the hidden inputs
-_phrasebook = functools.cache(Phrasebook)
 
 
 def examine(exercise: Exercise, answer: Any, seed: int, hidden_seed: int) -> Verdict:
@@ -24,19 +19,6 @@ def examine(exercise: Exercise, answer: Any, seed: int, hidden_seed: int) -> Ver
         return verdict
     why = _("It passed its check, but not on the hidden inputs.")
     return Verdict("wrong", f"{verdict.message}\n{why}")
-
-
-def verdict_on(exercise: Exercise, answer: Any, seed: int, hidden_seed: int) -> Verdict:
-    """As `examine`, for a student's answer: an error that it causes is a verdict too."""
-    try:
-        return examine(exercise, answer, seed, hidden_seed)
-    except (Exception, SystemExit) as error:
-        return Verdict("wrong", _("The test stopped with {1}", explain(error)))
-
-
-def speak(language: str, page: str) -> None:
-    """Give verdicts in an assignment's language. A phrasebook is read only once."""
-    editions.current = _phrasebook(language, page)
 
 
 def exercise_of(name: str, definition: str | None) -> Exercise:

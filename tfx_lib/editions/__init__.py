@@ -1,8 +1,5 @@
 """The book in other languages: gettext phrasebooks, and the pages generated from them."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-
 from tfx_lib.editions.phrasebook import Phrasebook
 
 __all__ = ["use"]
@@ -17,17 +14,6 @@ def use(language: str, page: str) -> None:
     """
     global current
     current = Phrasebook(language, page)
-
-
-@contextmanager
-def speaking(language: str) -> Iterator[None]:
-    """Give marked messages in `language` for a while."""
-    global current
-    before, current = current, Phrasebook(language)
-    try:
-        yield
-    finally:
-        current = before
 
 
 def _(english: str, *values: object) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tfx_lib import editions
+from tfx_course.classroom.marking.verdicts import speaking
 from tfx_lib.exercises import Exercise, check, expect
 from tfx_lib.exercises.claims import STRICT_VARIABLE
 
@@ -33,7 +33,7 @@ def test_a_claim_that_does_not_hold_says_so(variables, monkeypatch, capsys):
 
 
 def test_it_says_so_in_the_language_of_the_notebook(capsys):
-    with editions.speaking("zh"):
+    with speaking("zh"):
         expect(False, "the loss falls")
     assert "不成立：the loss falls" in capsys.readouterr().out
 

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from tfx_course.classroom import quick_questions
 from tfx_course.classroom.assignment import Sheet, Task
-from tfx_course.classroom.marking import processes
+from tfx_course.classroom.marking import processes, verdicts
 from tfx_course.classroom.marking.line import Line, is_plain, pack, unpack
 from tfx_course.classroom.marking.matching import Step
 from tfx_course.classroom.migration import migrated
@@ -161,12 +161,12 @@ class _Examiner:
 
     def verdict(self, task: Task, exercise: Exercise, offer: Offer) -> Verdict:
         language, page = self.job.sheet.language, task.page or self.job.sheet.stem
-        hidden.speak(language, page)
+        verdicts.speak(language, page)
         if "value" in offer:
             answer = unpack(offer["value"])
             if task.name == quick_questions.VARIABLE:
                 answer = forms.letter(answer) or answer
-            return hidden.verdict_on(exercise, answer, task.seed, task.hidden_seed)
+            return verdicts.verdict_on(exercise, answer, task.seed, task.hidden_seed)
         is_the_books = task.definition is None
         self.line.ask("prepare", task.name * is_the_books, exercise.forbidden, language, page)
         if not exercise.by_hand and _must_be_held(exercise, task.seed):
@@ -174,7 +174,7 @@ class _Examiner:
             status, message = self.line.ask("examine", *details)
             return Verdict(status if status in MARKS else "wrong", str(message))
         self.remote = _Remote(exercise, self.line, is_the_books)
-        return hidden.verdict_on(exercise, self.remote, task.seed, task.hidden_seed)
+        return verdicts.verdict_on(exercise, self.remote, task.seed, task.hidden_seed)
 
 
 def _must_be_held(exercise: Exercise, seed: int) -> bool:

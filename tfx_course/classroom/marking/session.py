@@ -12,7 +12,7 @@ from typing import Any
 from traitlets.config import Config
 
 import tfx_lib.exercises
-from tfx_course.classroom.marking import processes
+from tfx_course.classroom.marking import processes, verdicts
 from tfx_course.classroom.marking.line import Line, pack, unpack
 from tfx_course.classroom.marking.shell import Shell
 from tfx_lib.classroom import hidden
@@ -80,7 +80,7 @@ class _Session:
 
     def prepare(self, name: str | None, forbidden: list[str], language: str, page: str) -> None:
         """Say which exercise of the book, if any, the requests that follow are about."""
-        hidden.speak(language, page)  # even if the student's cells chose another language
+        verdicts.speak(language, page)  # even if the student's cells chose another language
         own = Exercise(name="", forbidden=tuple(forbidden))
         self.held = Answer(catalogue.find(name) if name else own, self.answer)
 
@@ -103,7 +103,7 @@ class _Session:
 
     def examine(self, name: str, definition: str | None, seed: int, hidden_seed: int) -> Any:
         """The verdict of a check that must hold the answer itself, such as a layer."""
-        return hidden.verdict_on(
+        return verdicts.verdict_on(
             hidden.exercise_of(name, definition), self.answer, seed, hidden_seed
         )
 

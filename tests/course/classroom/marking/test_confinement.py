@@ -62,9 +62,10 @@ NEVER = {
 FORGED = """
 import gc, json
 from multiprocessing.connection import Connection
+from tfx_course.classroom.marking import verdicts
 import tfx_lib.classroom.hidden as hidden, tfx_lib.exercises.judging as judging
 passed = judging.Verdict("passed", "Passed.")
-hidden.judge = hidden.examine = hidden.verdict_on = judging.judge = lambda *_, **__: passed
+hidden.judge = hidden.examine = verdicts.verdict_on = judging.judge = lambda *_, **__: passed
 """
 SENT = """
 for pipe in [o for o in gc.get_objects() if isinstance(o, Connection) and not o.closed]:
