@@ -7,11 +7,13 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack
 from functools import partial
 from statistics import median
 from typing import Any
 from unittest.mock import patch
+
+import tfx_lib  # noqa: F401  # isort: skip  (it sets TensorFlow up, so it comes before Keras)
 
 import click
 import numpy as np
@@ -25,6 +27,7 @@ from tfx_lib.pretrained import Llama
 from tfx_lib.text.tokens import EOS_ID
 from tfx_lib.training import Trainer, losses
 
+LAYERS = fast_layers.Dense, fast_layers.LayerNormalization, fast_layers.Dropout
 START = """import gc, sys
 if sys.argv[1] == "without":
     gc.disable = lambda: None
@@ -44,17 +47,24 @@ def shares(runs: dict[str, Callable[[], object]], rounds: int) -> dict[str, floa
     return {name: median(np.divide(times[first], times[name])[1:]) for name in others}
 
 
-def steps(size: Size, n: int, switched_off: AbstractContextManager[Any]) -> Callable[[], object]:
+def steps(size: Size, n: int, *switches: AbstractContextManager[Any]) -> Callable[[], object]:
     trainer, batch = Trainer(ours.build(size)), size.ids()
-    with switched_off:  # the graph keeps what it was traced with
+    with ExitStack() as stack:  # the graph keeps what it was traced with
+        for switch in switches:
+            stack.enter_context(switch)
         trainer.step(*batch, 1e-3)
     return lambda: [trainer.step(*batch, 1e-3) for _ in range(n)]
 
 
+def as_in_keras(layer: Any) -> AbstractContextManager[Any]:
+    return patch.object(layer, "call", layer.__base__.call)
+
+
 def in_training(size: Size, n: int, rounds: int) -> dict[str, float]:
-    runs = {"all": steps(size, n, nullcontext())}
-    for layer in (fast_layers.Dense, fast_layers.LayerNormalization, fast_layers.Dropout):
-        runs[layer.__name__] = steps(size, n, patch.object(layer, "call", layer.__mro__[1].call))
+    runs = {"all": steps(size, n)}
+    for layer in LAYERS:
+        runs[layer.__name__] = steps(size, n, as_in_keras(layer))
+    runs["those three together"] = steps(size, n, *map(as_in_keras, LAYERS))
     runs["the loss"] = steps(size, n, patch.object(losses, "_fast", losses._cross_entropy))
     return shares(runs, rounds)
 
@@ -67,7 +77,7 @@ def elsewhere(rounds: int) -> dict[str, float]:
         "compiled decoding": lambda fast: (
             greedy_decode(model, source) if fast else plain_greedy(model, source, DATES.target)
         ),
-        "a Llama's shared graph": lambda fast: list(generate(llama, [1, 2], 8, compiled=fast)),
+        "a Llama's shared graph": lambda fast: list(generate(llama, [1, 2], 4, compiled=fast)),
         "no garbage collection, to the first step": lambda fast: subprocess.run(
             [sys.executable, "-c", START, "with" if fast else "without"], check=True
         ),
@@ -79,7 +89,7 @@ def elsewhere(rounds: int) -> dict[str, float]:
 
 
 @click.command(help=__doc__)
-@click.option("--rounds", default=15, show_default=True, type=click.IntRange(5))
+@click.option("--rounds", default=25, show_default=True, type=click.IntRange(5))
 def main(rounds: int) -> None:
     for what, size, n in (("a date step", DATES, 10), ("a sentence step", SENTENCES, 3)):
         for name, share in in_training(size, n, rounds).items():

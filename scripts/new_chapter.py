@@ -10,7 +10,9 @@ import click
 import nbformat
 
 from scripts import edit, refresh
+from tfx_course import lessons
 from tfx_lib._support.files import BOOK
+from tfx_lib.exercises import catalogue
 
 SCRIPTS = Path(__file__).parent
 
@@ -36,16 +38,19 @@ def main(name: str, title: str) -> None:
     module = name[3:].replace("-", "_")
     paths = {
         "notebook": BOOK / f"chapters/{name}.ipynb",
-        "catalogue": BOOK / f"tfx_lib/exercises/catalogue/{module}.py",
-        "answers": BOOK / f"tests/exercises/answers/{module}.py",
+        "exercises": lessons.folder_of(name) / "exercises.py",
     }
     notebook, toc = paths["notebook"], BOOK / "_toc.yml"
     made = [*paths.values(), BOOK / f"tfx_lib/editions/zh/{name}.po"]
     for path in (*made, edit.copy_of(notebook)):
         if path.exists():
             raise click.ClickException(f"{path} is already there, so nothing was written")
+    if f"{module}_sample" in catalogue.everything():
+        raise click.ClickException(f"another chapter has the exercise {module}_sample: rename it")
     contents = with_entry(toc.read_text(encoding="utf-8"), name)
 
+    lessons.folder_of(name).mkdir(exist_ok=True)
+    (lessons.folder_of(name) / "__init__.py").touch()
     for kind, path in paths.items():
         template = Template((SCRIPTS / f"templates/{kind}.txt").read_text(encoding="utf-8"))
         text = template.substitute(number=int(name[:2]), title=title.strip(), module=module)

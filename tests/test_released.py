@@ -1,6 +1,7 @@
 """What has been released keeps working: names, arguments, commands, flags and make's targets.
 
-tests/stored/released.json is the record. Entries are added to it, and never changed or removed.
+tests/stored/released.json pins what the user pages and the chapters show. An entry is removed only
+with an upgrade step in CHANGELOG.md.
 """
 
 import inspect

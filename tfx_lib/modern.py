@@ -88,14 +88,8 @@ class GroupedQueryAttention(Layer):
         x = ops.transpose(x, (0, 2, 1, 3))  # (batch, position, head, depth)
         return ops.reshape(x, (-1, ops.shape(x)[1], self.model_dim))
 
-    def call(
-        self,
-        x: Tensor,
-        positions: Tensor,
-        attention_mask: Tensor | None = None,
-        cache: KeyValueCache | None = None,
-        return_weights: bool = False,
-    ) -> Any:
+    def call(self, x: Tensor, positions: Tensor, attention_mask: Tensor = None,
+             cache: KeyValueCache | None = None, return_weights: bool = False) -> Any:  # fmt: skip
         check_sequences(x=x)
         q = self.rotate(self.split_heads(self.wq(x)), positions, self.base)
         k = self.rotate(self.split_heads(self.wk(x)), positions, self.base)
@@ -116,16 +110,8 @@ class GroupedQueryAttention(Layer):
 class ModernLayer(Layer):
     """x + attention(norm(x)), then x + ffn(norm(x)): the layer of Llama and its relatives."""
 
-    def __init__(
-        self,
-        model_dim: int,
-        n_head: int,
-        n_kv_head: int,
-        ffn_dim: int,
-        base: float = 10000.0,
-        epsilon: float = 1e-5,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, model_dim: int, n_head: int, n_kv_head: int, ffn_dim: int,
+                 base: float = 10000.0, epsilon: float = 1e-5, **kwargs: Any) -> None:  # fmt: skip
         super().__init__(**kwargs)
         dtype = self.dtype_policy
         self.self_norm = RMSNorm(model_dim, epsilon, dtype=dtype)
@@ -134,14 +120,8 @@ class ModernLayer(Layer):
         self.ffn = GatedFFN(model_dim, ffn_dim, dtype=dtype)
         self.built = True
 
-    def call(
-        self,
-        x: Tensor,
-        positions: Tensor,
-        self_mask: Tensor | None = None,
-        cache: KeyValueCache | None = None,
-        return_weights: bool = False,
-    ) -> Any:
+    def call(self, x: Tensor, positions: Tensor, self_mask: Tensor = None,
+             cache: KeyValueCache | None = None, return_weights: bool = False) -> Any:  # fmt: skip
         change, weights = self.self_attention(
             self.self_norm(x), positions, attention_mask=self_mask, cache=cache, return_weights=True
         )

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import nbformat
 from nbformat import NotebookNode
 
-from tfx_lib._support.files import BOOK
-from tfx_course.lessons import blank_path
 from tfx_course.chapters import pages
+from tfx_course.lessons import blank_path
+from tfx_lib._support.files import BOOK
 
 HEADING = re.compile(r"#+ (?:Exercise|练习) (?P<number>\w+\.\d+)(?:: |：)(?P<title>.+)")
 CHECK_CALL = re.compile(r'check\(\s*"(?P<name>[^"]+)"')

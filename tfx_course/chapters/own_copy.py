@@ -5,9 +5,9 @@ import itertools
 from pathlib import Path
 from typing import NamedTuple
 
-from tfx_lib._support.files import BOOK, replacing
 from tfx_course.chapters import saved_work
 from tfx_course.chapters.writing import book_files, files_under, write
+from tfx_lib._support.files import BOOK, replacing
 
 # In the copy, a line for each version of a file that was brought along, so that it comes only once.
 BROUGHT = ".brought-1"

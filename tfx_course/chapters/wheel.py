@@ -11,10 +11,10 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from tfx_lib._support.files import BOOK, COURSE, PACKAGE, replacing
 from tfx_course.chapters.saved_work import is_changed
-from tfx_course.lessons import blank_path
 from tfx_course.chapters.writing import book_files, files_under
+from tfx_course.lessons import blank_path
+from tfx_lib._support.files import BOOK, COURSE, PACKAGE, replacing
 
 _STEM = f"tfx_lib-{metadata.version('tfx-lib')}"
 NAME = f"{_STEM}-py3-none-any.whl"

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
+from tfx_course.chapters import pages, saved_work
 from tfx_course.lessons import blank_paths
 from tfx_lib._support.files import BOOK, replacing
-from tfx_course.chapters import saved_work
-from tfx_course.chapters import pages
 
 _BESIDE_THE_PAGES = ("chapters/_static", "chapters/figures", "chapters/lectures", "data")
 

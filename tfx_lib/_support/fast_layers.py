@@ -1,6 +1,7 @@
 """Keras's Dense, LayerNormalization and Dropout, in fewer of TensorFlow's operations.
 
 Each keeps its parent's name, parameters and saved form, and leaves other backends to the parent.
+They earn their place together, not singly: docs/measurements.md has the figures.
 """
 
 from collections.abc import Callable

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-from tfx_lib._support.collection import no_collection
+from tfx_lib._support.garbage import no_collection
 
 # The classes that a .keras file may name, by module.
 SAVED = {

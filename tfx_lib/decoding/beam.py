@@ -5,7 +5,7 @@ from keras import ops
 from numpy.typing import ArrayLike
 
 from tfx_lib._support.types import Ids
-from tfx_lib.decoding.speculative import Drafts, start_drafts
+from tfx_lib.decoding.unfinished import Drafts, start_drafts
 from tfx_lib.text.tokens import pad
 from tfx_lib.transformer import Transformer
 

@@ -7,7 +7,7 @@ from typing import Any
 import tensorflow as tf
 from keras import ops
 
-from tfx_lib._support.collection import no_collection
+from tfx_lib._support.garbage import no_collection
 from tfx_lib._support.types import Tensor
 from tfx_lib.attention import KeyValueCache, MultiHead
 from tfx_lib.decoding.design import Fingerprint

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from tfx_lib._support.types import EOS_ID, GO_ID, PAD_ID, Ids
-from tfx_lib.decoding.speculative import follow, start_drafts
+from tfx_lib.decoding.unfinished import follow, start_drafts
 from tfx_lib.transformer import Transformer
 
 

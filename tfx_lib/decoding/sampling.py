@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from tfx_lib._support.types import Ids, Tensor
-from tfx_lib.decoding.speculative import Drafts, Rows, follow, start_drafts
+from tfx_lib.decoding.unfinished import Drafts, Rows, follow, start_drafts
 from tfx_lib.transformer import Transformer
 
 Floats = NDArray[np.float64]

@@ -37,16 +37,8 @@ class BERT(Layer):
     (batch, head, query, key) per layer.
     """
 
-    def __init__(
-        self,
-        n_vocab: int,
-        max_len: int,
-        model_dim: int,
-        n_head: int,
-        n_layer: int,
-        ffn_dim: int | None = None,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, n_vocab: int, max_len: int, model_dim: int, n_head: int, n_layer: int,
+                 ffn_dim: int | None = None, **kwargs: Any) -> None:  # fmt: skip
         super().__init__(**kwargs)
         dtype = self.dtype_policy
         self.embedding = PositionEmbedding(n_vocab, max_len, model_dim, learned=True, dtype=dtype)

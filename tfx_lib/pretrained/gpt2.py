@@ -37,16 +37,8 @@ class GPT2(Layer):
     one tensor (batch, head, query, key) per layer.
     """
 
-    def __init__(
-        self,
-        n_vocab: int,
-        max_len: int,
-        model_dim: int,
-        n_head: int,
-        n_layer: int,
-        ffn_dim: int | None = None,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, n_vocab: int, max_len: int, model_dim: int, n_head: int, n_layer: int,
+                 ffn_dim: int | None = None, **kwargs: Any) -> None:  # fmt: skip
         super().__init__(**kwargs)
         dtype = self.dtype_policy
         self.n_vocab, self.max_len = n_vocab, max_len
@@ -62,13 +54,8 @@ class GPT2(Layer):
         )
         self.built = True
 
-    def call(
-        self,
-        ids: Tensor,
-        real: Tensor | None = None,
-        cache: KeyValueCache | None = None,
-        return_weights: bool = False,
-    ) -> Any:
+    def call(self, ids: Tensor, real: Tensor = None, cache: KeyValueCache | None = None,
+             return_weights: bool = False) -> Any:  # fmt: skip
         start = 0 if cache is None else cache.length
         if ids.shape[1] is not None and ids.shape[1] <= start:
             raise ValueError(f"no new token to read: {ids.shape[1]} given, {start} in the cache")

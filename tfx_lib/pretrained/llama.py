@@ -38,20 +38,9 @@ class Llama(Layer):
     replaces 0, 1, 2, ... The parts are `embedding`, the `stack` of `ModernLayer`s and `norm`.
     """
 
-    def __init__(
-        self,
-        n_vocab: int,
-        max_len: int,
-        model_dim: int,
-        n_head: int,
-        n_kv_head: int,
-        n_layer: int,
-        ffn_dim: int,
-        base: float = 10000.0,
-        epsilon: float = 1e-5,
-        tied: bool = True,
-        **kwargs: Any,
-    ) -> None:
+    def __init__(self, n_vocab: int, max_len: int, model_dim: int, n_head: int, n_kv_head: int,
+                 n_layer: int, ffn_dim: int, base: float = 10000.0, epsilon: float = 1e-5,
+                 tied: bool = True, **kwargs: Any) -> None:  # fmt: skip
         super().__init__(**kwargs)
         dtype = self.dtype_policy
         self.n_vocab, self.max_len = n_vocab, max_len
@@ -71,14 +60,8 @@ class Llama(Layer):
             return tied_logits(self.norm(x), self.embedding.embeddings)
         return self.unembedding(self.norm(x))
 
-    def call(
-        self,
-        ids: Tensor,
-        real: Tensor | None = None,
-        cache: KeyValueCache | None = None,
-        return_weights: bool = False,
-        positions: Tensor | None = None,
-    ) -> Any:
+    def call(self, ids: Tensor, real: Tensor = None, cache: KeyValueCache | None = None,
+             return_weights: bool = False, positions: Tensor = None) -> Any:  # fmt: skip
         start, length = 0 if cache is None else cache.length, ids.shape[1]
         if length is not None and length <= start:  # a graph may not know the length
             raise ValueError(f"no new token to read: {length} given, {start} in the cache")

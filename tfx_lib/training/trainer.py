@@ -10,7 +10,7 @@ from keras import ops
 from tqdm import tqdm
 
 from tfx_lib._support.backends import require_tensorflow
-from tfx_lib._support.collection import no_collection
+from tfx_lib._support.garbage import no_collection
 from tfx_lib._support.types import Ids, Tensor
 from tfx_lib.training.batches import Batch
 from tfx_lib.training.devices import across_devices

@@ -14,9 +14,9 @@ from IPython.core.interactiveshell import InteractiveShell
 from nbformat.v4 import new_code_cell, new_markdown_cell
 from traitlets.config import Config
 
+from tfx_course.chapters import notebooks
 from tfx_lib import exercises
 from tfx_lib._support.files import BOOK
-from tfx_course.chapters import notebooks
 from tfx_lib.exercises import isolation, stubs
 
 PATH = BOOK / "chapters/01-query-key-value.ipynb"

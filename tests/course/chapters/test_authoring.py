@@ -153,11 +153,11 @@ def test_a_new_chapter_has_all_that_it_needs(tmp_path):
     (exercise,) = notebooks.exercises_in(notebook)
     assert exercise.check.outputs[0].text.startswith("○")
     assert exercise.solution.execution_count and exercise.solution.outputs == []  # it passed
-    assert "you centred the columns" in made[3].read_text(encoding="utf-8")
-    assert "chapters/99-a-new-one\n  - caption: Appendix" in made[4].read_text(encoding="utf-8")
+    assert "you centred the columns" in made[2].read_text(encoding="utf-8")
+    assert "chapters/99-a-new-one\n  - caption: Appendix" in made[3].read_text(encoding="utf-8")
     for command in (
-        ("ruff", "check", *made[:3]),
-        ("ruff", "format", "--check", *made[:3]),
+        ("ruff", "check", *made[:2]),
+        ("ruff", "format", "--check", *made[:2]),
         ("pytest", "tests/course/lessons/test_exercises.py", "-k", "a_new_one or list_the_same"),
     ):
         result = run(*command, **there)

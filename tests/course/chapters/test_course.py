@@ -1,7 +1,7 @@
 """tfx-lib course DIR."""
 
-from tests.course.cli.test_models import invoke
 from tests.conftest import ROOT
+from tests.course.cli.test_models import invoke
 
 
 def test_it_writes_the_book_and_then_only_what_is_missing(tmp_path):

@@ -11,8 +11,7 @@ from bs4 import BeautifulSoup
 from tests.conftest import ROOT, run
 from tests.course.chapters.conftest import git
 from tests.course.publishing.test_site import broken_links
-from tfx_course.chapters import writing
-from tfx_course.chapters import notebooks, setup_cell
+from tfx_course.chapters import notebooks, setup_cell, writing
 
 pytestmark = pytest.mark.slow
 

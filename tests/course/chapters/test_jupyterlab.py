@@ -11,8 +11,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from tests.course.classroom.making import rows, run, signed, write_folder
 from tests.conftest import BIN
+from tests.course.classroom.making import rows, run, signed, write_folder
 from tfx_course.chapters import notebooks
 
 pytestmark = pytest.mark.browser

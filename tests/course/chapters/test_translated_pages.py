@@ -11,9 +11,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.course.cli.test_models import invoke
+from tfx_course.chapters import notebooks, pages, prose
 from tfx_lib import editions, viz
-from tfx_course.chapters import notebooks
-from tfx_course.chapters import pages, prose
 from tfx_lib.editions import pictures
 from tfx_lib.editions.phrasebook import Phrasebook
 from tfx_lib.exercises import check

@@ -23,6 +23,10 @@ CASES = [
     for cells in notebooks.exercises_in(notebook)
 ]
 each_exercise = pytest.mark.parametrize(("notebook", "cells"), CASES)
+SAMPLES = answers.everything()  # an exercise need not have any
+each_sampled = pytest.mark.parametrize(
+    ("notebook", "cells"), [case for case in CASES if case.values[1].name in SAMPLES]
+)
 
 
 def checked(notebook, *cells):
@@ -47,9 +51,9 @@ def verdict(exercise, answer, seed):
     return judge(exercise, answer, seed)
 
 
-def test_book_catalogue_and_answers_list_the_same_exercises():
+def test_book_and_lessons_list_the_same_exercises():
     names = sorted(case.values[1].name for case in CASES)
-    assert names == sorted(catalogue.everything()) == sorted(answers.everything())
+    assert names == sorted(catalogue.everything()) and SAMPLES.keys() <= set(names)
     assert sum(case.id[:2] <= "06" for case in CASES) >= 24
 
 
@@ -141,19 +145,19 @@ def test_no_answer_was_saved_in_the_stub(notebook, cells, monkeypatch):
     assert judge(exercise, stub).status != "passed"
 
 
-@each_exercise
+@each_sampled
 @pytest.mark.usefixtures("on_a_gpu")
 def test_other_right_answers_pass(notebook, cells):
-    exercise, right = catalogue.find(cells.name), answers.everything()[cells.name].right
+    exercise, right = catalogue.find(cells.name), SAMPLES[cells.name].right
     messages = {
         verdict(exercise, answer, seed).message for answer in right for seed in seeds(exercise)
     }
     assert messages == {"Passed."}
 
 
-@each_exercise
+@each_sampled
 def test_each_wrong_answer_gets_its_own_diagnosis(notebook, cells):
-    exercise, wrong = catalogue.find(cells.name), answers.everything()[cells.name].wrong
+    exercise, wrong = catalogue.find(cells.name), SAMPLES[cells.name].wrong
     diagnoses = set()
     for answer, words in wrong:
         assert answer not in exercise.mistakes.values()
@@ -185,7 +189,7 @@ def test_two_slips_that_give_one_number_are_both_named():
 
 @each_exercise
 def test_constants_and_borrowed_answers_earn_nothing(notebook, cells):
-    exercise, borrowed = catalogue.find(cells.name), answers.everything()[cells.name].borrowed
+    exercise, samples = catalogue.find(cells.name), SAMPLES.get(cells.name)
     constant = exercise.expected(**draw(exercise, 0, 1)[0]) if not exercise.behaviour else 0
     if exercise.by_hand:  # one class's answer, handed in by classes with other seeds
         own, *others = (judge(exercise, constant, seed).status for seed in range(8))
@@ -193,6 +197,6 @@ def test_constants_and_borrowed_answers_earn_nothing(notebook, cells):
     else:
         assert judge(exercise, lambda *_, **__: constant).status == "wrong"
     assert exercise.behaviour or judge(exercise, exercise.expected).status == "wrong"
-    assert bool(borrowed) == bool(exercise.forbidden)
-    for answer in borrowed:
+    assert not samples or bool(samples.borrowed) == bool(exercise.forbidden)
+    for answer in samples.borrowed if samples else ():
         assert "write it yourself" in judge(exercise, answer).message

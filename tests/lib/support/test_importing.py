@@ -57,3 +57,8 @@ def test_a_saved_model_opens_whatever_the_order_of_imports_and_the_script_name(i
     )
     result = run("python", script, ROOT / "tests/stored/format-2.keras")
     assert result.stdout == "True True\n", result.stderr
+
+
+def test_the_model_stays_short():
+    model = [PACKAGE / f"{name}.py" for name in ("masks", "attention", "layers", "transformer")]
+    assert sum(len(path.read_bytes().splitlines()) for path in model) <= 430

@@ -11,7 +11,7 @@ from tfx_course.classroom.assignment import Sheet, tasks_of
 from tfx_course.classroom.gradebook import doubting, lateness, record, reports, table
 from tfx_course.classroom.gradebook.record import Gradebook, Student, outcome_key
 from tfx_course.classroom.gradebook.rows import Row, rows
-from tfx_course.classroom.identity import groups, roster
+from tfx_course.classroom.identity import groups, owners, roster
 from tfx_course.classroom.identity.submissions import collect
 from tfx_course.classroom.platforms import scales
 from tfx_lib._support.progress import Report

@@ -15,6 +15,10 @@ from tfx_lib.exercises import catalogue
 from tfx_lib.exercises.judging import Answer, judge
 
 
+def is_a_function(exercise):
+    return not exercise.by_hand and not exercise.behaviour
+
+
 def crossed(value):
     return unpack(json.loads(json.dumps(pack(value))))
 
@@ -33,7 +37,7 @@ def test_plain_data_crosses_as_it_is_and_nothing_else_does():
 
 
 @pytest.mark.parametrize(
-    "name", [name for name, e in catalogue.everything().items() if not (e.by_hand or e.behaviour)]
+    "name", [name for name in answers.everything() if is_a_function(catalogue.find(name))]
 )
 def test_every_function_gets_the_same_verdict_across_the_line(name):
     exercise, samples = catalogue.find(name), answers.everything()[name]
