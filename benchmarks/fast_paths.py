@@ -82,7 +82,7 @@ def elsewhere(rounds: int) -> dict[str, float]:
             [sys.executable, "-c", START, "with" if fast else "without"], check=True
         ),
     }
-    found = {}
+    found: dict[str, float] = {}
     for name, run in pairs.items():
         found |= shares({"with": partial(run, True), name: partial(run, False)}, rounds)
     return found

@@ -1,6 +1,5 @@
 """The two stacks of layers, and the whole model."""
 
-from functools import partial
 from typing import Any
 
 from keras import ops
@@ -61,8 +60,8 @@ class Decoder(Layer):
              training: bool = False, return_weights: bool = False) -> Any:  # fmt: skip
         by_layer = []
         for layer in self.stack:
-            masked = partial(layer, self_mask=self_mask, cross_mask=cross_mask)
-            x, weights = masked(x, context, cache=cache, training=training, return_weights=True)
+            x, weights = layer(x, context, self_mask=self_mask, cross_mask=cross_mask, cache=cache,
+                               training=training, return_weights=True)  # fmt: skip
             by_layer.append(weights)
         if cache is not None:
             cache.length += ops.shape(x)[1]
@@ -118,9 +117,15 @@ class Transformer(Model):
         """Logits for each target position or, with a `cache`, for those not yet in the cache."""
         start = 0 if cache is None else cache.length
         x = self.dropout(self.embedding(target_ids[:, start:], start=start), training=training)
-        self_mask = self.target_mask(target_ids)[:, start:]  # (batch, target, target)
-        decoder = partial(self.decoder, self_mask=self_mask, cross_mask=padding_mask(source_ids))
-        x, weights = decoder(x, context, cache=cache, training=training, return_weights=True)
+        x, weights = self.decoder(
+            x,
+            context,
+            self_mask=self.target_mask(target_ids)[:, start:],  # (batch, target, target)
+            cross_mask=padding_mask(source_ids),  # (batch, 1, source)
+            cache=cache,
+            training=training,
+            return_weights=True,
+        )
         logits = self.to_logits(x)  # (batch, target, n_vocab)
         return (logits, weights) if return_weights else logits
 

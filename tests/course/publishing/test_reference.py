@@ -6,7 +6,7 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.course.publishing.test_site import parsed
-from tfx_course.publishing import wheel
+from tfx_course.chapters import wheel
 from tfx_lib.text import tokens
 
 EDITIONS = ["chapters", "zh/chapters"]

@@ -131,7 +131,7 @@ FAULTS = {
     "mask dropped with a warning": (
         PositionEmbedding.call,
         "return x",
-        "return keras.layers.Reshape(x.shape[1:])(keras.layers.Masking()(x)); x",
+        "import keras; return keras.layers.Reshape(x.shape[1:])(keras.layers.Masking()(x)); x",
         mod.test_a_call_warns_of_nothing,
     ),
 }

@@ -73,7 +73,7 @@ def sequence_mask(lengths: Any, maxlen: Any = None, dtype: Any = bool) -> Array:
     return (positions < np.asarray(lengths)[..., None]).astype(dtype)
 
 
-_MATH: dict[str, Callable[..., Any]] = {
+_MATH: dict[str, Any] = {
     **{name: OPS[name] for name in _SAME_IN_MATH.split()},
     **{
         name: _of_floats(name) for name in ("cos", "exp", "floor", "sigmoid", "sin", "sqrt", "tanh")
@@ -87,7 +87,7 @@ _MATH: dict[str, Callable[..., Any]] = {
     "pow": np.power,
 }
 # By the module that holds them.
-FUNCTIONS: dict[str, dict[str, Callable[..., Any]]] = {
+FUNCTIONS: dict[str, dict[str, Any]] = {
     "tensorflow": {
         **_MATH,
         **{name: OPS[name] for name in _SAME.split()},
