@@ -65,6 +65,12 @@ def test_it_trains_and_translates(installed, outside):
     assert succeed(command, "translate", "m.keras", "98-02-26", **outside) == "26/Feb/1998\n"
 
 
+def test_it_assigns_and_grades(installed, outside):
+    command = installed / "bin/tfx-lib"
+    succeed(command, "assign", "18.2", "--out", "hw", **outside)
+    assert "1 of 1" in succeed(command, "grade", "hw", "hw/key", **outside)
+
+
 def test_both_wheels_install_what_git_does(installed, repository, published, tmp_path):
     """So what this file shows of one way to install holds for all three."""
     succeed("python", "-m", "build", "--outdir", tmp_path, repository)  # by way of the sdist

@@ -106,7 +106,8 @@ tfx_course.cli.main()
     mine = tmp_path / ".draft-of-my-essay"
     mine.mkdir()
     assert len([*tmp_path.glob(".draft-*")]) == 2
-    script = "from tfx_lib.files import *\nwith replacing(Path('m.keras')) as d: d.touch()"
+    script = "from tfx_lib._support.files import *\n"
+    script += "with replacing(Path('m.keras')) as draft: draft.touch()"
     assert run("python", "-c", script, cwd=tmp_path).returncode == 0
     assert [*tmp_path.glob(".draft-*")] == [mine]
 

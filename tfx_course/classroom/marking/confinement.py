@@ -7,6 +7,7 @@ Landlock decides which files it may open. It does not cover sockets, a file's mo
 import errno
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,7 +96,8 @@ def _allowed_calls() -> Any:
 
     calls = pyseccomp.SyscallFilter(ERRNO(errno.EPERM))
     for name in _CALLS.split():
-        calls.add_rule(ALLOW, name)
+        with suppress(OSError):  # an older libseccomp may not know it, and then it stays refused
+            calls.add_rule(ALLOW, name)
     for name in ("chmod", "fchmod", "fchmodat", "utimensat"):
         calls.add_rule(ERRNO(0), name)  # these seem to succeed, so that a file can be copied
     for name, flags in (("open", 1), ("openat", 2)):

@@ -182,7 +182,10 @@ def _must_be_held(exercise: Exercise, seed: int) -> bool:
     if exercise.behaviour:
         return True
     (inputs,) = draw(exercise, seed, 1)
-    return not is_plain(inputs) or callable(exercise.expected(**inputs))
+    if not is_plain(inputs):
+        return True
+    result = exercise.canonical and exercise.expected(**inputs)  # it may read any kind of result
+    return callable(result) or not is_plain(result)
 
 
 def _steady(message: str) -> str:
