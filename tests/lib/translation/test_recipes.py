@@ -25,7 +25,7 @@ def test_varying_shapes_are_traced_only_once(monkeypatch):
 @pytest.mark.slow
 def test_two_devices_train_and_resume(tmp_path):
     code = (
-        "import tfx_lib, tensorflow as tf; from tfx_lib import recipes\n"
+        "import tfx_lib, tensorflow as tf; from tfx_lib.translation import recipes\n"
         "(cpu,) = tf.config.list_physical_devices('CPU')\n"
         "halves = [tf.config.LogicalDeviceConfiguration()] * 2\n"
         "tf.config.set_logical_device_configuration(cpu, halves)\n"

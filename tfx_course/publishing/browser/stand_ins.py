@@ -61,7 +61,7 @@ def _add(name: str, functions: Mapping[str, Callable[..., Any]], **members: Any)
 
 def install() -> None:
     """Make `from keras import ops` work, and the functions of tfx_lib's model with it."""
-    keras = _add("keras", {})
+    keras = _add("keras", {}, Layer=_Layer, Model=_Layer)
     for name in ("keras.ops", "keras.ops.nn", "keras.ops.numpy"):
         _add(name, OPS, convert_to_numpy=np.asarray)
     activations = ("gelu", "log_softmax", "relu", "sigmoid", "silu", "softmax", "swish", "tanh")

@@ -8,7 +8,7 @@ import pytest
 import tensorflow as tf
 from keras import ops
 
-from tests.conftest import ROOT
+from tests.conftest import ROOT, run
 from tfx_course.publishing.browser.numpy_keras import OPS
 from tfx_course.publishing.browser.numpy_tensorflow import FUNCTIONS
 
@@ -92,3 +92,13 @@ def test_it_equals_tensorflow(module):
         options = {"indices": IDS, "batch_dims": 1} if name == "gather" else {}
         found, wanted = ours(*given, **options), np.asarray(theirs(*given, **options))
         assert np.shape(found) == wanted.shape and np.allclose(found, wanted, atol=1e-5), name
+
+
+def test_the_librarys_functions_run_on_the_stand_ins():
+    script = """from tfx_course.publishing.browser import stand_ins
+stand_ins.install()
+from tfx_lib import layers, look_ahead_mask, modern, scaled_dot_product_attention
+x = modern.rotate(layers.sinusoids(3, 4), [0, 1, 2])
+print(scaled_dot_product_attention(x, x, x, look_ahead_mask(3))[1][0])"""
+    result = run("python", "-c", script)
+    assert result.stdout == "[1. 0. 0.]\n", result.stderr
