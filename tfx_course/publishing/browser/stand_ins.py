@@ -70,6 +70,7 @@ def install() -> None:
     _add("keras.losses", {name: OPS[name] for name in OPS if name.endswith("crossentropy")})
     layers = dict.fromkeys(["Layer", "Dense", "Dropout", "LayerNormalization"], _Layer)
     _add("keras.layers", {}, **layers)
+    _add("keras.initializers", {})
     _add("keras.saving", {}, register_keras_serializable=lambda package: lambda layer: layer)
     _add("keras.backend", {}, backend=lambda: "numpy")
     for name, functions in FUNCTIONS.items():
