@@ -20,6 +20,9 @@ def {}(*arguments):
     mistake, *_ = catalogue.find({!r}).mistakes.values()
     return mistake(**dict(zip({}, map(lent, arguments))))
 """
+# A long page is drawn again after every key, which takes most of the time. Its scripts stay.
+ONLY_THE_BOXES = """document.querySelectorAll("section > :not(section, .tfx-screen), .bd-sidebar")
+    .forEach((node) => node.remove())"""
 
 
 def first_mistake(exercise):
@@ -42,6 +45,7 @@ def test_most_exercises_need_no_keras():
 @pytest.mark.parametrize("stem", [stem for stem in BOOK if BOOK[stem]])
 def test_stub_mistake_and_a_typed_answer_get_the_notebooks_verdicts(visit, stem):
     page = visit(stem)
+    page.evaluate(ONLY_THE_BOXES)
     in_page = [cells.name for cells in BOOK[stem] if not catalogue.find(cells.name).behaviour]
     for name in in_page:
         exercise = catalogue.find(name)
