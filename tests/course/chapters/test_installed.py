@@ -68,7 +68,9 @@ def test_it_trains_and_translates(installed, outside):
 def test_it_assigns_and_grades(installed, outside):
     command = installed / "bin/tfx-lib"
     succeed(command, "assign", "18.2", "--out", "hw", **outside)
-    assert "1 of 1" in succeed(command, "grade", "hw", "hw/key", **outside)
+    (key,) = outside["cwd"].glob("hw/key/*.ipynb")
+    key.rename(outside["cwd"] / "Student A.ipynb")
+    assert "Student A: 1 of 1" in succeed(command, "grade", "hw", "Student A.ipynb", **outside)
 
 
 def test_both_wheels_install_what_git_does(installed, repository, published, tmp_path):
