@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import nbformat
 import pytest
 
-from tfx_course import publishing
+from tfx_course.publishing import extension
 
 TEXT = "[a]({}#terms), [b](03-masking.ipynb) and [c](https://example.org/c.md)"
 
@@ -24,6 +24,6 @@ def test_on_github_they_lead_to_the_site_in_the_same_language(address, language,
     cell = nbformat.v4.new_markdown_cell(TEXT.format("a.md"))
     nbformat.write(nbformat.v4.new_notebook(cells=[cell]), tmp_path / "b.ipynb")
     config = SimpleNamespace(course_address=address, language=language)
-    folder = publishing._folder_on_pages(config, "chapters/b")
-    (copy,) = publishing._to_run_alone(tmp_path / "b.ipynb", address, folder).cells
+    folder = extension._folder_on_pages(config, "chapters/b")
+    (copy,) = extension._to_run_alone(tmp_path / "b.ipynb", address, folder).cells
     assert copy.source == TEXT.format(link)
