@@ -10,7 +10,7 @@ from typing import Any
 from tfx_course.lessons import blank_path
 from tfx_course.lessons.capstone import in_a_model
 from tfx_course.publishing.browser import stand_ins, translator
-from tfx_course.publishing.browser.scope import Answer, Scopes
+from tfx_course.publishing.browser.scope import AnswerCell, Scopes
 from tfx_lib import editions
 from tfx_lib.editions import _
 from tfx_lib.exercises import catalogue, stubs
@@ -96,7 +96,9 @@ class Chapter:
         answers = {}
         for other, exercise in self.exercises.items():
             text = written.get(other, {"source": stubs.sources()[other], "passed": False})
-            answers[self.places[other]] = Answer(exercise["number"], text["source"], text["passed"])
+            answers[self.places[other]] = AnswerCell(
+                exercise["number"], text["source"], text["passed"]
+            )
         names, variable = (
             self.scopes.run(self.places[name], answers),
             self.exercises[name]["variable"],
@@ -108,7 +110,7 @@ class Chapter:
     def _solution(self, name: str) -> Any:
         place = self.places[name] + 2  # the check stands between the two
         source = "".join(self.cells[place]["source"])
-        return self.scopes.run(place, {place: Answer("solution", source, True)})["solution"]
+        return self.scopes.run(place, {place: AnswerCell("solution", source, True)})["solution"]
 
 
 def _on_gradients(result: Any) -> str:

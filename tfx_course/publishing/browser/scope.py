@@ -20,7 +20,7 @@ _FILE = str(Path(__file__).with_name("chapter"))  # so that an error shows the r
 _NOT_THE_CHAPTERS = {"setup", "given", "exercise", "check", "solution"}
 
 
-class Answer(NamedTuple):
+class AnswerCell(NamedTuple):
     """The reader's text for an exercise, and whether later answers may call it."""
 
     number: str
@@ -61,7 +61,7 @@ class Scopes:
             for statement in _statements("".join(cell["source"]), i)
         ]
 
-    def run(self, cell: int, answers: Mapping[int, Answer]) -> dict[str, Any]:
+    def run(self, cell: int, answers: Mapping[int, AnswerCell]) -> dict[str, Any]:
         """The names after the answer in `cell` has run. `answers` are by their cell's index."""
         number, source, _usable = answers[cell]
         file = f"exercise {number}"
